@@ -1,0 +1,1 @@
+"""Fair ranking for Elasticsearch and OpenSearch."""

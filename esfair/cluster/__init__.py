@@ -1,0 +1,1 @@
+"""Connections to the cluster, and what it says about its indices."""

@@ -1,0 +1,1 @@
+"""Local servers and sample data, for the demo, the tests and the benchmark."""

@@ -1,0 +1,1 @@
+"""Measures of a ranking, one file per family."""

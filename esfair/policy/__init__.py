@@ -1,0 +1,1 @@
+"""The policy file, from YAML text to frozen values. No I/O."""

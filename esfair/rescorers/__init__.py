@@ -1,0 +1,1 @@
+"""The reordering methods, one file each. No I/O."""

@@ -1,0 +1,93 @@
+"""What every rescorer is given and gives back.
+
+Rescorers know nothing of clusters or files: randomness and shares arrive as arguments, so the
+proxy and the library get the same answer.
+"""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from pydantic import BaseModel, ConfigDict
+
+# One entry per candidate: in the group, outside it, or None where the attribute is unknown.
+Membership = Sequence[bool | None]
+Figures = dict[str, float | int | None]
+
+
+class UnusableScoresError(ValueError):
+    """The scores are missing, or are ones that the method is not defined for."""
+
+
+@dataclass(slots=True)
+class Candidates:
+    """The window in plain order, or only its first hits when `complete` is false."""
+
+    count: int
+    scores: Sequence[float] | None  # None under a field sort
+    groups: Mapping[str, Membership]
+    complete: bool = True
+
+
+@dataclass(slots=True)
+class Context:
+    """The settings of one ranking that are not the rescorer's own."""
+
+    attention: Sequence[float]  # one weight for each of the k positions
+    wanted: int  # how many of the k positions the caller needs filled
+    depth: int  # how many positions the figures describe; at most `wanted`
+    seed: int = 0
+    matching_shares: Mapping[str, float] = field(default_factory=dict)
+    detailed: bool = False
+
+    @property
+    def k(self) -> int:
+        return len(self.attention)
+
+
+@dataclass(slots=True)
+class Placement:
+    """A rescorer's answer. Candidates that are not in `top` follow it in plain order."""
+
+    top: list[int]  # the first min(wanted, count) candidates of the fair order
+    satisfied: bool
+    satisfied_before: bool
+    figures: dict[str, Figures]  # per constrained group; those that pinpoint no position
+    details: dict[str, Figures] = field(default_factory=dict)  # only when `Context.detailed`
+    # Random rescorers give every top k they could have drawn, each with its probability.
+    lottery: Sequence[tuple[float, Sequence[int]]] = ()
+
+
+class Rescorer(BaseModel):
+    """A reordering method with its settings, which are the keys of `rescorer:` in a policy."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    name: ClassVar[str]  # the policy's `type`
+    needs_scores: ClassVar[bool] = True
+    needs_window: ClassVar[bool] = True  # false if a prefix of the window can decide a prefix
+    is_random: ClassVar[bool] = False
+
+    @abstractmethod
+    def rank(self, candidates: Candidates, context: Context) -> Placement | None:
+        """Fill the wanted positions, or return None if that takes candidates not yet seen."""
+
+    @abstractmethod
+    def named_groups(self) -> tuple[str, ...]:
+        """The groups that the settings mention, each of which must be defined."""
+
+    def matching_groups(self) -> tuple[str, ...]:
+        """The groups whose share of all matches must be in `Context.matching_shares`."""
+        return ()
+
+    def prepare(self, k: int) -> None:
+        """Do ahead of the first search whatever can be computed once."""
+
+    def is_slow(self, k: int, window: int, group_count: int) -> bool:
+        """Whether one `rank` after `prepare` can take more than about two milliseconds."""
+        return False
+
+    def why_idle(self, k: int) -> str | None:
+        """A sentence with the fix, if these settings can never move a hit."""
+        return None

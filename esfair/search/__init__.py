@@ -1,0 +1,1 @@
+"""Recognise a search, plan its fetch and restore its page. No I/O."""
