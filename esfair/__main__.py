@@ -1,0 +1,3 @@
+from esfair.cli import main
+
+main()
