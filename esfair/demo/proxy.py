@@ -1,0 +1,48 @@
+"""`esfair serve` as a child process."""
+
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from esfair.demo.processes import child_process
+
+START_SECONDS = 60
+READY_LINE = re.compile(r"esfair listening on (\S+)\n")
+
+
+@dataclass(frozen=True)
+class RunningProxy:
+    url: str
+    pid: int
+    log: Path
+    config: Path
+
+
+@contextmanager
+def local_proxy(
+    config: Mapping[str, object] | Path, *, env: Mapping[str, str] = {}
+) -> Iterator[RunningProxy]:
+    """Yield a proxy that is ready for requests.
+
+    A file is served as it is. A mapping without `listen` gets a free loopback port.
+    `env` adds to this process's environment.
+    """
+    with ExitStack() as stack:
+        if not isinstance(config, Path):
+            text = yaml.safe_dump(
+                {"listen": "127.0.0.1:0", **config}, sort_keys=False, allow_unicode=True
+            )
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="esfair-"))
+            config = Path(folder, "policy.yml")
+            config.write_text(text, encoding="utf-8")
+        command = [sys.executable, "-m", "esfair", "serve", "--config", str(config)]
+        proxy = stack.enter_context(child_process("The proxy", command, env={**os.environ, **env}))
+        ready = proxy.wait_for(lambda: READY_LINE.search(proxy.output()), seconds=START_SECONDS)
+        yield RunningProxy(ready[1], proxy.process.pid, proxy.log, config)
