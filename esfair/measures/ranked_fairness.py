@@ -1,0 +1,176 @@
+"""The FA*IR test (Zehlike et al., CIKM 2017): its tables, fail probability and p-value.
+
+F(x; i, p) is the chance of at most x protected items among i that are each protected with
+chance p. A ranking passes at some level if F(protected in the top i; i, p) > level for every i.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import accumulate
+from numbers import Integral, Real
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+# A value this close above a limit is equal to it: 1 - 0.9 and 0.1 differ only by rounding.
+_TIE = 1 + 1e-12
+# The same allowance for an F value that was reached by two routes, each with its own rounding.
+_SAME_VALUE = 1 + 1e-10
+_NEGLIGIBLE = 1e-280
+
+
+class _Table(NamedTuple):
+    """The minimum counts, which every level from `lowest` up to just under `highest` gives."""
+
+    minimums: tuple[int, ...]
+    lowest: float
+    highest: float
+
+
+def m_table(k: int, p: float, alpha: float = 0.1, adjust: bool = True) -> list[int]:
+    """The fewest protected items that each of the top 1 to `k` may hold.
+
+    Zehlike et al., CIKM 2017: m(i) is the least x with F(x; i, p) > level, from 0 to i. The level
+    is `alpha` if `adjust` is false. Otherwise it is lowered to give the strictest table whose
+    `fail_probability` is at most `alpha`. A table of zeros can reject nothing.
+    """
+    if not isinstance(k, Integral) or k < 1:
+        raise ValueError(f"got k={k!r}, expected a whole number, 1 or more")
+    _check_probability("p", p)
+    _check_probability("alpha", alpha)
+    return list(cached_table(int(k), float(p), float(alpha), bool(adjust)))
+
+
+@lru_cache(maxsize=256)  # room for two policies' worth of matching shares
+def cached_table(k: int, p: float, alpha: float, adjust: bool) -> tuple[int, ...]:
+    """`m_table` for arguments that are known to be valid, without the copy."""
+    strict = _table_at(alpha, k, p)
+    if not adjust or fail_probability(strict.minimums, p) <= alpha * _TIE:
+        return strict.minimums
+    safe = _table_at(alpha / k, k, p)  # k tests at alpha/k can't fail more often than alpha
+    while safe.highest * _TIE < strict.lowest:
+        middle = _table_at(math.sqrt(safe.highest) * math.sqrt(strict.lowest), k, p)
+        if middle.minimums in (safe.minimums, strict.minimums):
+            break  # only rounding separates the two
+        if fail_probability(middle.minimums, p) <= alpha * _TIE:
+            safe = middle
+        else:
+            strict = middle
+    return safe.minimums
+
+
+def fail_probability(table: Sequence[int], p: float) -> float:
+    """The chance that a ranking drawn without bias falls below `table` somewhere.
+
+    Each position is protected with chance `p`, independently: the null model of Zehlike et al.,
+    CIKM 2017. Exact, from 0 to 1, and 0 for a table of zeros.
+    """
+    _check_probability("p", p)
+    rises = []  # (positions since the last rise, size of this one)
+    last_position = minimum = 0
+    for position, count in enumerate(table, start=1):
+        if count > minimum:
+            rises.append((position - last_position, count - minimum))
+            last_position, minimum = position, count
+    binomials = _binomials({gap for gap, _ in rises}, p, minimum)
+
+    # The chance of having passed so far with 0, 1, ... protected items to spare. Those with
+    # enough for the rest of the table can no longer fail, and are dropped.
+    passing = np.ones(1)
+    failed: list[float] = []
+    for gap, rise in rises:
+        passing = np.correlate(passing, binomials[gap], "full")
+        failed += passing[:rise].tolist()
+        passing = passing[rise:minimum]
+        minimum -= rise
+        if not len(passing):
+            break
+    return min(math.fsum(failed), 1.0)
+
+
+def fair_test(
+    protected: Sequence[bool | None], p: float, alpha: float = 0.1, adjust: bool = True
+) -> bool:
+    """Whether every prefix of a ranking holds the protected items that `m_table` asks for.
+
+    The ranked group fairness condition of Zehlike et al., CIKM 2017. `protected` has one entry
+    per position; None is not protected. An empty ranking passes, and so does one without
+    protected items if the table is all zeros.
+    """
+    if not len(protected):
+        return True
+    return first_unmet(protected, m_table(len(protected), p, alpha, adjust)) is None
+
+
+def first_unmet(protected: Iterable[bool | None], table: Iterable[int]) -> int | None:
+    """The first position, counted from 1, whose prefix falls below `table`."""
+    count = 0
+    for position, (member, minimum) in enumerate(zip(protected, table, strict=False), start=1):
+        if member:
+            count += 1
+        if count < minimum:
+            return position
+    return None
+
+
+def fair_p_value(protected: Sequence[bool | None], p: float, k: int | None = None) -> float:
+    """The chance that a ranking drawn without bias has a prefix as unlikely as this one's worst.
+
+    The `fail_probability` of the table at the level min F(protected in the top i; i, p), after
+    Zehlike et al., CIKM 2017. From 0 to 1; the adjusted test passes exactly if it is above alpha.
+    Give `k` if `protected` is only the start of a ranking that is tested to `k`. An empty ranking
+    gives 1, and n positions without a protected item give (1 - p)^n.
+    """
+    _check_probability("p", p)
+    chances, step = np.ones(1), np.array([1 - p, p])
+    level = 1.0
+    for count in accumulate(1 if member else 0 for member in protected[:k]):
+        chances = np.convolve(chances, step)
+        level = min(level, float(chances[: count + 1].sum()))
+    if level < _NEGLIGIBLE:
+        return 0.0
+    level *= _SAME_VALUE
+    if level >= 1:
+        return 1.0
+    return fail_probability(_table_at(level, k or len(protected), p).minimums, p)
+
+
+def _table_at(level: float, k: int, p: float) -> _Table:
+    """Walk along the table's edge, so that the work grows with k and no term is ever tiny."""
+    q, limit = 1 - p, level * _TIE
+    minimums = []
+    minimum = 0
+    below, at = 0.0, 1.0  # the chances of fewer than `minimum`, and of exactly that many
+    lowest, highest = 0.0, 1.0
+    for size in range(1, k + 1):
+        shrunk = at * q / (size - minimum)
+        below -= shrunk * minimum
+        at = shrunk * size
+        if below + at <= limit:
+            below += at
+            at *= (size - minimum) * p / ((minimum + 1) * q)
+            minimum += 1
+            if below > lowest:
+                lowest = below
+        if below + at < highest:
+            highest = below + at
+        minimums.append(minimum)
+    return _Table(tuple(minimums), lowest, highest)
+
+
+def _binomials(sizes: set[int], p: float, length: int) -> dict[int, NDArray[np.float64]]:
+    """The first `length` binomial terms for each size, reversed as `np.correlate` needs them."""
+    terms, step = np.ones(1), np.array([1 - p, p])
+    found = {}
+    for size in range(1, max(sizes, default=0) + 1):
+        terms = np.convolve(terms, step)[:length]
+        if size in sizes:
+            found[size] = terms[::-1].copy()
+    return found
+
+
+def _check_probability(name: str, value: object) -> None:
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise ValueError(f"got {name}={value!r}, expected a number above 0 and below 1")

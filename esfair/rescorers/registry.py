@@ -1,0 +1,9 @@
+"""The rescorers that a policy can name as its `type`."""
+
+from collections.abc import Mapping
+
+from esfair.rescorers.base import Rescorer
+from esfair.rescorers.exposure import Exposure
+from esfair.rescorers.fair import Fair
+
+RESCORERS: Mapping[str, type[Rescorer]] = {method.name: method for method in (Fair, Exposure)}
