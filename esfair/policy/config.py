@@ -1,0 +1,149 @@
+"""The whole policy file: where the cluster is, where the proxy listens, and the policies."""
+
+import re
+from collections.abc import Mapping
+from ipaddress import IPv6Address
+from pathlib import Path
+from typing import Annotated, Self
+from urllib.parse import urlsplit
+
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    BeforeValidator,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from esfair.policy.policy import Policy, with_name
+from esfair.policy.validation import Section, expected, not_empty, problem, split_commas
+
+LOOPBACK = "127.0.0.1"
+DEFAULT_PORT = 9201
+MAX_WORKERS = 64
+
+_SECONDS_PER_UNIT = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+_DURATION = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?|\.[0-9]+) ?(ms|s|m|h)?")
+_ADDRESS = re.compile(r"(?:(?:\[(?P<ipv6>.+)\]|(?P<host>[\w.-]+)):)?(?P<port>[0-9]{1,5})")
+
+
+def _parse_duration(duration: object) -> float:
+    match = _DURATION.fullmatch(str(duration).lower())
+    if not match or float(match[1]) == 0:
+        raise expected("a duration above zero, such as 5, 5s, 500ms or 2m")
+    return float(match[1]) * _SECONDS_PER_UNIT[match[2] or "s"]
+
+
+def _locate_file(file: object, info: ValidationInfo) -> Path:
+    if not isinstance(file, str | Path) or not str(file).strip() or "\0" in str(file):
+        raise expected("the path of a file")
+    return Path(info.context["folder"] if info.context else "", file)
+
+
+def _check_url(url: str) -> str:
+    # None of these messages shows the URL: even a malformed one may hold a password.
+    if "@" in url:
+        raise problem(
+            "the URL holds credentials, but esfair acts with those of each caller; "
+            "remove them here and give them to the client"
+        )
+    if "?" in url or "#" in url:
+        raise problem("the URL has a query or fragment; remove everything from the ? or #")
+    try:
+        parts = urlsplit(url)
+        has_address = bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        raise problem(
+            "the URL's host or port is malformed; write it like http://host:9200"
+        ) from None
+    if parts.scheme not in ("http", "https"):
+        raise problem("the URL must start with http:// or https://, like http://localhost:9200")
+    if not has_address or " " in url or not url.isprintable():
+        raise problem("the URL needs a host and no spaces; write it like http://host:9200")
+    return parts.geturl().rstrip("/")
+
+
+def _parse_address(address: object) -> tuple[str, int]:
+    objection = expected('HOST:PORT, "[::1]:PORT" or a port alone, from 0 to 65535')
+    match = _ADDRESS.fullmatch(str(address))
+    if not match or int(match["port"]) > 65535:
+        raise objection
+    try:
+        host = str(IPv6Address(match["ipv6"])) if match["ipv6"] else match["host"]
+    except ValueError:
+        raise objection from None
+    return host or LOOPBACK, int(match["port"])
+
+
+Duration = Annotated[float, BeforeValidator(_parse_duration)]
+File = Annotated[Path, BeforeValidator(_locate_file)]
+Url = Annotated[str, AfterValidator(_check_url)]
+
+
+class _Endpoint(Section):
+    """One side of the proxy, with the certificate that esfair presents there."""
+
+    cert_file: File | None = None
+    key_file: File | None = None
+
+    @model_validator(mode="after")
+    def _check_key_has_certificate(self) -> Self:
+        if self.key_file and not self.cert_file:
+            raise problem("has a key_file without its certificate; add cert_file")
+        return self
+
+
+class Upstream(_Endpoint):
+    """The cluster's nodes and how to connect to them. Time-outs are in seconds."""
+
+    urls: Annotated[tuple[Url, ...], BeforeValidator(split_commas), AfterValidator(not_empty)] = (
+        Field(validation_alias=AliasChoices("urls", "url"))
+    )
+    ca_file: File | None = None
+    verify: bool = True
+    connect_timeout: Duration = 5.0
+    read_timeout: Duration | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand_short_form(cls, settings: object) -> object:
+        if not isinstance(settings, Mapping | Upstream | str | list | tuple):
+            raise expected("a URL such as http://localhost:9200")
+        return settings if isinstance(settings, Mapping | Upstream) else {"urls": settings}
+
+
+class Listen(_Endpoint):
+    """The proxy's own address. With a certificate it serves HTTPS."""
+
+    address: Annotated[tuple[str, int], BeforeValidator(_parse_address)] = (LOOPBACK, DEFAULT_PORT)
+
+    @property
+    def host(self) -> str:
+        return self.address[0]
+
+    @property
+    def port(self) -> int:
+        return self.address[1]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand_short_form(cls, settings: object) -> object:
+        return settings if isinstance(settings, Mapping | Listen) else {"address": settings}
+
+
+class Config(Section):
+    """Everything that `esfair serve` is told. Policies keep the order of the file."""
+
+    upstream: Upstream
+    listen: Listen = Listen()
+    workers: Annotated[int, Field(ge=1, le=MAX_WORKERS)] = 1
+    policies: dict[str, Policy]
+
+    @field_validator("policies", mode="before")
+    @classmethod
+    def _name_policies(cls, policies: object) -> object:
+        if not isinstance(policies, Mapping):
+            raise expected("a mapping from names to policies, or {} for none")
+        return {name: with_name(name, settings) for name, settings in policies.items()}

@@ -1,0 +1,175 @@
+"""One policy: the indices it covers, its groups, and how their hits are reordered."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Annotated, Literal
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SerializeAsAny,
+    TypeAdapter,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
+
+from esfair.measures.attention import attention_weights
+from esfair.policy.groups import (
+    AllGroup,
+    Group,
+    ValueGroup,
+    check_parts,
+    parse_group,
+    parts_first,
+)
+from esfair.policy.indices import Indices, unmet_naming_rule
+from esfair.policy.rescorer import check_named_groups, parse_rescorer
+from esfair.policy.validation import (
+    Name,
+    Section,
+    did_you_mean,
+    expected,
+    fold_words,
+    not_empty,
+    problem,
+)
+from esfair.rescorers.base import Rescorer
+from esfair.rescorers.order import DEFAULT_K, MAX_WINDOW, resolve_window
+
+_NAME_WRITTEN_AS_KEY = object()
+_WEIGHTS = TypeAdapter(tuple[float, ...])
+
+Positions = Annotated[int, Field(ge=1, le=MAX_WINDOW)]
+
+
+class Policy(Section):
+    """The settings under one name in `policies`.
+
+    The order of the fields matters: a validator sees those above its own, if they were valid.
+    """
+
+    name: Name
+    indices: Indices = Field(default=None, validate_default=True)
+    groups: Annotated[
+        dict[Name, Annotated[Group, BeforeValidator(parse_group)]],
+        AfterValidator(not_empty),
+        AfterValidator(check_parts),
+    ]
+    k: Positions = DEFAULT_K
+    window: Positions = Field(default=None, validate_default=True)
+    rescorer: Annotated[SerializeAsAny[Rescorer], BeforeValidator(parse_rescorer)]
+    mode: Literal["enforce", "shadow"] = "enforce"
+    on_error: Literal["pass", "reject"] = "pass"
+    on_unsupported: Literal["pass", "reject"] = "pass"
+    sorted: Literal["skip", "reorder"] = "skip"
+    scores: Literal["descending", "original"] = "descending"
+    diagnostics: Literal["summary", "none", "full"] = "summary"
+    attention: Literal["log", "geometric"] | tuple[float, ...] = "log"
+
+    @cached_property
+    def weights(self) -> tuple[float, ...]:
+        """The attention that each of the k positions gets."""
+        return tuple(map(float, attention_weights(self.attention, self.k)))
+
+    @cached_property
+    def fields(self) -> tuple[str, ...]:
+        """The distinct fields that the groups read."""
+        groups = self.groups.values()
+        return tuple(dict.fromkeys(g.field for g in groups if not isinstance(g, AllGroup)))
+
+    @cached_property
+    def revision(self) -> str:
+        """Six hex digits that follow what the policy does, however the file spells it."""
+        settings = self.model_dump(mode="json", exclude={"name", "groups"})
+        settings["groups"] = {name: _meaning(group) for name, group in self.groups.items()}
+        # The one order that has an effect: a hit in several groups counts for the first named.
+        settings["method"] = [self.rescorer.name, *self.rescorer.named_groups()]
+        return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:6]
+
+    @cached_property
+    def _groups_parts_first(self) -> tuple[tuple[str, Group], ...]:
+        return tuple((name, self.groups[name]) for name in parts_first(self.groups))
+
+    def memberships(self, values: Mapping[str, Sequence[object]]) -> tuple[bool | None, ...]:
+        """For each group in order, whether a hit with these field values is in it."""
+        decided: dict[str, bool | None] = dict.fromkeys(self.groups)
+        for name, group in self._groups_parts_first:
+            if isinstance(group, AllGroup):
+                decided[name] = group.membership(decided)
+            else:
+                decided[name] = group.membership(values.get(group.field, ()))
+        return tuple(decided.values())
+
+    @model_validator(mode="before")
+    @classmethod
+    def _ignore_case_of_words(cls, settings: object) -> object:
+        return fold_words(cls, settings) if isinstance(settings, Mapping) else settings
+
+    @field_validator("name", mode="before")
+    @classmethod
+    def _refuse_name_as_key(cls, name: object) -> object:
+        if name is _NAME_WRITTEN_AS_KEY:
+            raise problem("a policy's name is its key under policies; remove this key")
+        return name
+
+    @field_validator("indices", mode="wrap")
+    @classmethod
+    def _default_to_name(
+        cls, indices: object, validate: ValidatorFunctionWrapHandler, info: ValidationInfo
+    ) -> object:
+        if indices is not None:
+            return validate(indices)
+        if "name" not in info.data:
+            return ()
+        if rule := unmet_naming_rule(info.data["name"]):
+            raise problem(f"without indices the policy's name must be {rule}; add indices: [...]")
+        return validate([info.data["name"]])
+
+    @field_validator("window", mode="wrap")
+    @classmethod
+    def _resolve_window(
+        cls, window: object, validate: ValidatorFunctionWrapHandler, info: ValidationInfo
+    ) -> int:
+        size = None if window is None else validate(window)
+        try:
+            return resolve_window(info.data.get("k", 1), size)
+        except ValueError:
+            raise expected("at least k; raise window or lower k") from None
+
+    @field_validator("rescorer")
+    @classmethod
+    def _check_named_groups(cls, rescorer: Rescorer, info: ValidationInfo) -> Rescorer:
+        if "groups" in info.data:
+            check_named_groups(rescorer, info.data["groups"])
+        return rescorer
+
+    @field_validator("attention", mode="before")
+    @classmethod
+    def _check_attention(cls, model: object, info: ValidationInfo) -> object:
+        words = ("log", "geometric")
+        if isinstance(model, list | tuple):
+            model = _WEIGHTS.validate_python(model)
+            attention_weights(model, info.data.get("k", len(model)))
+        elif model not in words:
+            raise expected(f"log, geometric or a list of weights{did_you_mean(model, words)}")
+        return model
+
+
+def with_name(name: object, settings: object) -> object:
+    """Give a policy's settings the key that they stand under as their name."""
+    if not isinstance(settings, Mapping):
+        return settings
+    return {**settings, "name": _NAME_WRITTEN_AS_KEY if "name" in settings else name}
+
+
+def _meaning(group: Group) -> object:
+    if isinstance(group, ValueGroup):
+        return {"field": group.field, "values": sorted(group.folded_values)}
+    if isinstance(group, AllGroup):
+        return {"all": sorted(set(group.all))}
+    return group.model_dump()
