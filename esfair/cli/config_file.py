@@ -1,0 +1,23 @@
+"""The `--config` file, for every command that takes one."""
+
+import os
+from pathlib import Path
+
+import typer
+
+from esfair.policy.config import Config
+from esfair.policy.loader import ConfigError, parse_config
+from esfair.policy.syntax import MAX_SIZE
+
+
+def load_config(path: Path) -> Config:
+    """Read and validate the policy file, or say what is wrong and exit with status 2."""
+    try:
+        with path.open("rb") as file:
+            # One byte too many is enough to refuse a data file that was named by mistake.
+            return parse_config(file.read(MAX_SIZE + 1), path, os.environ)
+    except OSError as error:
+        typer.echo(f"{path}: cannot read the policy file: {error.strerror}", err=True)
+    except ConfigError as error:
+        typer.echo(error, err=True)
+    raise typer.Exit(2)

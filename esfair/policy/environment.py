@@ -1,0 +1,24 @@
+"""`${NAME}` in a value: text from the environment."""
+
+import re
+from collections.abc import Mapping
+
+_REFERENCE = re.compile(r"\$\$\{|\$\{(?:(?P<name>[A-Za-z_][A-Za-z0-9_]*)\})?")
+
+
+def substitute(text: str, environ: Mapping[str, str]) -> str:
+    """Replace each `${NAME}`, once, and `$${` by `${`. Raises ValueError with the fix."""
+    names = dict.fromkeys(match["name"] for match in _REFERENCE.finditer(text))
+    if unset := [name for name in names if name and name not in environ]:
+        raise ValueError(f"the environment has no {' and no '.join(unset)}; set it")
+
+    def replacement(match: re.Match[str]) -> str:
+        if match["name"]:
+            return environ[match["name"]]
+        if match[0] == "$${":
+            return "${"
+        raise ValueError(
+            "write a variable as ${NAME}, with no default, or write $${ for a literal ${"
+        )
+
+    return _REFERENCE.sub(replacement, text)
