@@ -16,7 +16,7 @@ _POLICY_KEYS = tuple(key for key in Policy.model_fields if key != "name")
 _GROUP_KEYS = tuple(ValueGroup.model_fields | RangeGroup.model_fields | AllGroup.model_fields)
 
 _HOMES: Mapping[str, tuple[str, ...]] = {
-    "at the top level": _TOP_KEYS,
+    "to the top level": _TOP_KEYS,
     "under upstream": _UPSTREAM_KEYS,
     "under listen": _LISTEN_KEYS,
     "directly under a policy's name": _POLICY_KEYS,

@@ -27,7 +27,7 @@ def parse_rescorer(settings: object) -> Rescorer:
     if not isinstance(settings, Mapping):
         raise expected("a mapping such as {type: fair, shares: {women: 0.4}}")
     if "type" not in settings:
-        raise problem(f"has no type; add one of {either(f'type: {name}' for name in RESCORERS)}")
+        raise problem(f"has no type; add {either(f'type: {name}' for name in RESCORERS)}")
     kind = rescorer_kind(settings)
     if kind is None:
         word = settings["type"]

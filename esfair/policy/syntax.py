@@ -17,7 +17,6 @@ _FIXES = (
     ("escape", "\\", "double the backslash, or put the value in single quotes"),
     ("got '{'", "${", 'inside [...] or {...} a variable needs quotes, like "${NAME}"'),
     ("", "]:", 'an IPv6 address needs quotes, like "[::1]:9201"'),
-    ("", "\xa0", "the line has a no-break space; use ordinary spaces"),
 )
 _GENERAL_FIX = "check the indentation, quotes and brackets, and the space after each colon"
 
@@ -89,6 +88,10 @@ def _syntax_error(error: yaml.MarkedYAMLError, lines: list[str]) -> UnreadableYa
     for pattern, sign, fix in _FIXES:
         if re.search(pattern, complaint) and sign in lines[line]:
             return UnreadableYamlError(line + 1, f"not valid YAML: {fix}")
+    # Text pasted from a web page: to YAML these are letters, so it stumbles some lines later.
+    for number, earlier in enumerate(lines[: line + 1], start=1):
+        if "\xa0" in earlier.partition("#")[0]:
+            return UnreadableYamlError(number, "not valid YAML: replace the no-break spaces")
     # An unclosed quote or bracket, or a key with no colon, is noticed only on a later line.
     if error.context_mark and re.search("flow|quoted|simple key", complaint):
         line = error.context_mark.line

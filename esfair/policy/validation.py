@@ -66,7 +66,7 @@ def objections_below(objections: Iterable[Objection]) -> ValidationError:
 def closest(word: object, choices: Collection[str]) -> str | None:
     """The choice that `word` is probably a misspelling of."""
     by_folded = {choice.casefold(): choice for choice in choices}
-    matches = get_close_matches(str(word).casefold(), by_folded, n=1, cutoff=0.7)
+    matches = get_close_matches(str(word).casefold(), by_folded, n=1, cutoff=0.65)
     return by_folded[matches[0]] if matches else None
 
 
