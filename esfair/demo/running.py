@@ -1,0 +1,86 @@
+"""One run of the demo: cluster, data, proxy, and the same search with and without it."""
+
+import json
+import shlex
+import socket
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+
+from rich.console import Console
+
+from esfair.demo.client import Client
+from esfair.demo.index import check_index_name, demo_index, exposure_alias
+from esfair.demo.opensearch import local_opensearch
+from esfair.demo.proxy import local_proxy
+from esfair.demo.scenario import Scenario
+from esfair.demo.stopping import Stopped
+from esfair.demo.view import Answers, print_comparison
+
+USUAL_PORT = 9201
+# Exposure draws one order per viewer. Naming one makes the output repeat.
+SEARCH = "_search?preference=demo"
+
+
+def run_demo(
+    scenario: Scenario,
+    *,
+    upstream: str | None,
+    index: str,
+    once: bool,
+    progress: Callable[[str], None],
+) -> None:
+    check_index_name(index)
+    alias = exposure_alias(index)
+    with ExitStack() as running:
+        if upstream is None:
+            upstream = running.enter_context(local_opensearch(progress=progress))
+        cluster = Client.from_url(upstream)
+        progress(f"Loading {len(scenario.documents):,} documents into {cluster.url}/{index}")
+        running.enter_context(demo_index(cluster, index, scenario))
+        progress("Starting the proxy")
+        config = {
+            "upstream": cluster.url,
+            "listen": f"127.0.0.1:{0 if once else _port()}",
+            "policies": scenario.policies(index, alias),
+        }
+        proxy = running.enter_context(local_proxy(config))
+        through_proxy = Client(proxy.url, cluster.authorization)
+        answers = Answers(
+            plain=cluster.send("POST", f"/{index}/{SEARCH}", scenario.search),
+            fair=through_proxy.send("POST", f"/{index}/{SEARCH}", scenario.search),
+            exposure=through_proxy.send("POST", f"/{alias}/{SEARCH}", scenario.search),
+        )
+        print_comparison(Console(), scenario, answers)
+        if once:
+            return
+        # Once the demo is up, a signal is the ordinary way to end it.
+        with suppress(Stopped):
+            print(
+                f"\nThe proxy is up. Try:\n\n{_curl_line(through_proxy, index, scenario)}\n\n"
+                f"Search {alias} instead for the exposure order.\n"
+                f"Plain results: {cluster.url}\n"
+                f"Policy: {proxy.config}\n"
+                "Press Ctrl-C to stop and remove everything.",
+                flush=True,
+            )
+            while True:
+                time.sleep(1)
+
+
+def _port() -> int:
+    """The usual port if it is free, else 0, which asks for any."""
+    try:
+        socket.create_server(("127.0.0.1", USUAL_PORT)).close()
+    except OSError:
+        return 0
+    return USUAL_PORT
+
+
+def _curl_line(proxy: Client, index: str, scenario: Scenario) -> str:
+    login = ["-u", "USER"] if proxy.authorization else []  # curl asks for the password
+    url = f"{proxy.url}/{index}/{SEARCH}&pretty"
+    body = json.dumps(scenario.search, separators=(",", ":"))
+    return shlex.join(
+        ["curl", "-s", *login, url, "-H", "Content-Type: application/json", "-d", body]
+    )
