@@ -9,21 +9,27 @@ from esfair.tables.engine import staged, tidy_columns
 from esfair.tables.errors import TableError
 from esfair.tables.table import Table, named_columns
 
+# Merging is slow, so it is given only the first record of each distinct structure.
+MERGED_STRUCTURE = """
+    SELECT json_group_structure(json) FROM (
+        SELECT arg_min(json, rowid) AS json FROM records
+        GROUP BY json_structure(json) ORDER BY min(rowid)
+    )
+"""
+
 
 def read_json_lines(source: str, text: str) -> Table:
     with staged(text) as (connection, path):
         try:
             connection.execute("CREATE TABLE records AS FROM read_ndjson_objects(?)", [path])
-            [(structure,)] = connection.sql(
-                "SELECT json_group_structure(json) FROM records"
-            ).fetchall()
+            [(structure,)] = connection.sql(MERGED_STRUCTURE).fetchall()
         except duckdb.Error as error:
             raise TableError(_first_bad_line(text) or str(error)) from None
         shape = json.loads(structure or "null")
         if not isinstance(shape, dict):
             raise TableError(_first_bad_line(text) or "it has no rows.")
         keys = list(_leaves(shape))
-        # Extracting text, rather than letting DuckDB infer types, keeps every value as written.
+        # Extract text: left to infer types, DuckDB would turn some strings into dates.
         pointers = duckdb.ConstantExpression([_pointer(key) for key in keys])
         cells = duckdb.FunctionExpression(
             "json_extract_string", duckdb.ColumnExpression("json"), pointers
