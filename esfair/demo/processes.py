@@ -31,7 +31,9 @@ class Child:
         return self.log.read_text(encoding="utf-8", errors="replace")
 
     def failure(self, problem: str) -> DemoError:
-        tail = "\n".join(self.output().splitlines()[-TAIL_LINES:])
+        # Java's stack frames would crowd out the line that gives the cause.
+        lines = [line for line in self.output().splitlines() if not line.startswith("\tat ")]
+        tail = "\n".join(lines[-TAIL_LINES:])
         return DemoError(f"{self.name} {problem}. Its log ends:\n{tail}")
 
     def wait_for(self, probe: Callable[[], T | None], *, seconds: float) -> T:

@@ -63,8 +63,9 @@ def test_a_killed_parent_leaves_nothing_running(family, number, tmp_path):
 
 
 def test_a_failed_start_shows_the_end_of_the_log():
+    script = r"seq 100; echo no room >&2; printf '\tat Frame\n'; exit 3"
     with (
-        child_process("The server", ["sh", "-c", "seq 100; echo no room >&2; exit 3"]) as child,
+        child_process("The server", ["sh", "-c", script]) as child,
         pytest.raises(DemoError, match="The server ended with status 3") as caught,
     ):
         child.wait_for(lambda: None, seconds=PATIENCE_SECONDS)
