@@ -20,8 +20,6 @@ def unmet_naming_rule(expression: str) -> str | None:
         return '"*" for every index'
     if not expression.isprintable() or set(remote + name) & set(_FORBIDDEN_CHARACTERS + " "):
         return f"an index name without spaces or any of {' '.join(_FORBIDDEN_CHARACTERS)}"
-    if name != name.lower():
-        return "an index name in lower case"
     if name[0] in "_-+":
         return "an index name that does not start with _, - or +"
     if len(name.encode()) > _MAX_BYTES:

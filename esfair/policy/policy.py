@@ -126,9 +126,11 @@ class Policy(Section):
             return validate(indices)
         if "name" not in info.data:
             return ()
-        if rule := unmet_naming_rule(info.data["name"]):
+        name = info.data["name"]
+        # An alias may have capitals, but a policy called Jobs is far likelier to be a label.
+        if rule := unmet_naming_rule(name) or (name != name.lower() and "in lower case"):
             raise problem(f"without indices the policy's name must be {rule}; add indices: [...]")
-        return validate([info.data["name"]])
+        return validate([name])
 
     @field_validator("window", mode="wrap")
     @classmethod

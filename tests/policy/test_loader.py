@@ -135,8 +135,8 @@ def test_variables_are_text_and_never_yaml(parse, policy_file):
         ({"k": "${A}"}, "secret", "6: k: got the value of ${A}, expected a whole number"),
         (
             {"indices": "${A}"},
-            "a,Secret",
-            "6: indices: got the value of ${A}, expected an index name in lower case",
+            "a,_secret",
+            "6: indices: got the value of ${A}, expected an index name that does not start",
         ),
         (
             {"rescorer": "{type: fair, shares: {women: 0.4}, alpha: '${A}'}"},

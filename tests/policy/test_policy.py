@@ -101,7 +101,6 @@ def test_fixed_words_ignore_case_and_names_do_not(parse, policy_file):
         ("attention", "flat", ": got 'flat', expected log, geometric or a list of weights"),
         ("attention", "[1, x]", "[1]: got 'x', expected a number, written like 0.5"),
         ("attention", "[0]", ": the first attention weight must be above 0"),
-        ("indices", "[a, Jobs]", "[1]: got 'Jobs', expected an index name in lower case"),
         ("indices", "_all", ": got '_all', expected \"*\" for every index"),
         ("indices", "_a", ": got '_a', expected an index name that does not start with _, - or +"),
         ("indices", "a,", ": got '', expected an index name, alias or pattern"),
@@ -176,7 +175,7 @@ def test_a_name_that_is_no_index_needs_indices(build_policy):
     with pytest.raises(ConfigError) as caught:
         build_policy("Jobs")
     assert str(caught.value) == (
-        "policies.Jobs: without indices the policy's name must be an index name in lower case; "
+        "policies.Jobs: without indices the policy's name must be in lower case; "
         "add indices: [...]"
     )
 
