@@ -1,0 +1,89 @@
+"""From a hit's doc values or `_source` to the groups that it is in."""
+
+import struct
+from collections.abc import Iterator, Mapping
+from functools import cached_property, lru_cache
+from typing import Any
+
+from msgspec import Raw
+
+from esfair.policy.policy import Policy
+from esfair.search import codec
+from esfair.search.fields import FieldAccess
+from esfair.search.group_queries import Query, group_query
+
+Row = tuple[bool | None, ...]  # one hit's membership of each group, in the policy's order
+
+_NARROW_FLOATS = {"float": "f", "half_float": "e"}
+
+
+class AttributeReader:
+    """Reads one policy's fields as one set of indices maps them."""
+
+    def __init__(self, policy: Policy, accesses: tuple[FieldAccess, ...]) -> None:
+        self._policy = policy
+        self.accesses = {access.field: access for access in accesses}
+        self.from_source = [access for access in accesses if access.source_path]
+        self._columns = [
+            (access.field, column)
+            for access in accesses
+            if not access.source_path
+            for column in access.columns
+        ]
+        self.doc_value_fields = sorted({column.name for _, column in self._columns})
+        self.unknown: Row = (None,) * len(policy.groups)
+        # Attributes take few values, so most hits are a look-up of their `fields` bytes.
+        self.row_from_fields = lru_cache(maxsize=2048)(self._row_from_fields)
+
+    def row(self, fields: Mapping[str, Any], source: Mapping[str, Any]) -> Row:
+        return self._policy.memberships(self.values(fields, source))
+
+    def values(self, fields: Mapping[str, Any], source: Mapping[str, Any]) -> dict[str, list[Any]]:
+        values: dict[str, list[Any]] = {field: [] for field in self.accesses}
+        for field, column in self._columns:
+            values[field] += [as_written(v, column.type) for v in fields.get(column.name, ())]
+        for access in self.from_source:
+            values[access.field] += _values_at(source, str(access.source_path))
+        return values
+
+    def group_query(self, name: str) -> Query:
+        return group_query(name, self._policy.groups, self.accesses)
+
+    @cached_property
+    def matching_counts(self) -> Raw:
+        """Sub-aggregations that count each group whose share is `matching`."""
+        names = self._policy.rescorer.matching_groups()
+        return codec.raw(
+            {"groups": {"filters": {"filters": [self.group_query(name) for name in names]}}}
+        )
+
+    def _row_from_fields(self, fields: bytes) -> Row:
+        return self.row(codec.value_of(fields or b"{}"), {})
+
+
+def as_written(value: Any, field_type: str) -> Any:
+    """Doc values widen the float 0.1 to 0.10000000149, which `lte: 0.1` would not accept."""
+    if field_type not in _NARROW_FLOATS or not isinstance(value, float):
+        return value
+    layout = struct.Struct(_NARROW_FLOATS[field_type])
+    for digits in range(1, 10):
+        shorter = float(f"{value:.{digits}g}")
+        try:
+            if layout.pack(shorter) == layout.pack(value):
+                return shorter
+        except OverflowError:
+            continue
+    return value
+
+
+def _values_at(node: Any, path: str) -> Iterator[Any]:
+    """`a.b` may be written as nested objects, as one dotted key, or as lists of either."""
+    if isinstance(node, list):
+        for entry in node:
+            yield from _values_at(entry, path)
+    elif isinstance(node, dict):
+        for key, child in node.items():
+            if path == key or path.startswith(f"{key}."):
+                yield from _values_at(child, path[len(key) + 1 :])
+    elif not path:
+        yield node

@@ -1,0 +1,89 @@
+"""`_msearch`: its lines as separate searches, and their replies as one response."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+from msgspec import Raw
+
+from esfair.search import codec
+from esfair.search.address import Address
+from esfair.search.bodies import read_body
+from esfair.search.codec import Members
+from esfair.search.exchange import OWN_REQUEST, Answer, Fetch
+
+_JSON = "application/json"
+# The header line may spell these either way.
+_CAMEL_CASE = {
+    "expandWildcards": "expand_wildcards",
+    "ignoreUnavailable": "ignore_unavailable",
+    "allowNoIndices": "allow_no_indices",
+    "ignoreThrottled": "ignore_throttled",
+}
+_RESPONSES = msgspec.json.Decoder(list[Raw])
+
+
+class _Status(msgspec.Struct):
+    status: int = 200
+
+
+_STATUS = msgspec.json.Decoder(_Status)
+
+
+@dataclass(slots=True)
+class Item:
+    header_line: bytes
+    body_line: bytes
+    header: Members
+    target: str
+    params: dict[str, str]
+
+    def lines(self, fetch: Fetch) -> bytes:
+        if fetch is OWN_REQUEST:
+            # A blank first line would be skipped, and this item may come first.
+            return b"%b\n%b\n" % (self.header_line.strip() or b"{}", self.body_line)
+        header: dict[str, Any] = dict(self.header)
+        if "preference" in fetch.params:
+            header["preference"] = fetch.params["preference"]
+        return b"%b\n%b\n" % (codec.encode(header), codec.encode(fetch.body))
+
+
+def read_items(data: bytes, address: Address) -> list[Item]:
+    """Empty if the cluster will refuse the batch. Raises SkippedError for a bad header line."""
+    # The cluster skips a blank first line, and a last header that has no body.
+    *lines, unfinished = data.removeprefix(b"\n").split(b"\n")
+    if unfinished or len(lines) < 2:
+        return []
+    pairs = zip(lines[::2], lines[1::2], strict=False)
+    return [_read_item(header_line, body_line, address) for header_line, body_line in pairs]
+
+
+def split_response(data: bytes) -> tuple[Members, list[Answer]]:
+    members = codec.decode(data, codec.MEMBERS)
+    items = codec.decode(members["responses"], _RESPONSES)
+    return members, [Answer(codec.decode(item, _STATUS).status, item) for item in items]
+
+
+def join_response(members: Mapping[str, Raw], items: Sequence[bytes | Raw]) -> bytes:
+    return codec.encode({**members, "responses": [Raw(item) for item in items]})
+
+
+def _read_item(header_line: bytes, body_line: bytes, address: Address) -> Item:
+    header = read_body(header_line.strip(), _JSON)
+    target, params = address.target, {}
+    for name, raw in header.items():
+        value = codec.value_of(raw)
+        text = ",".join(map(_as_text, value)) if isinstance(value, list) else _as_text(value)
+        if name in ("index", "indices"):
+            target = text
+        elif value is not None:
+            params[_CAMEL_CASE.get(name, name)] = text
+    inherited = {
+        name: address.params[name] for name in _CAMEL_CASE.values() & address.params.keys()
+    }
+    return Item(header_line, body_line, header, target, inherited | params)
+
+
+def _as_text(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -1,0 +1,78 @@
+"""Put hits before the rescorer, and work out which of them make up the page."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from esfair.rescorers.base import Candidates, Context, Placement, UnusableScoresError
+from esfair.rescorers.order import full_order
+from esfair.search.attributes import Row
+from esfair.search.codec import Members
+from esfair.search.job import Job
+from esfair.search.reasons import FailedError, Reason
+
+STANDARD_DEPTH = 10
+
+
+@dataclass(slots=True)
+class Decision:
+    candidates: Candidates
+    placement: Placement
+    depth: int
+    plain_page: range  # the plain positions that the client's own request would have got
+    page: list[int]  # the plain positions that are served in their place
+
+    @property
+    def moves_hits(self) -> bool:
+        return self.page != list(self.plain_page)
+
+
+def decide(
+    job: Job, rows: Sequence[Row], scores: Sequence[float] | None, *, complete: bool
+) -> Decision | None:
+    """The page, from the first hits of the plain order. None if it depends on later ones.
+
+    `complete` says that no hit of the window is missing from `rows`.
+    """
+    policy = job.policy
+    in_window = rows[: job.window]
+    columns = list(zip(*in_window, strict=True)) or [()] * len(policy.groups)
+    candidates = Candidates(
+        count=len(in_window),
+        scores=None if scores is None else scores[: job.window],
+        groups=dict(zip(policy.groups, columns, strict=True)),
+        complete=complete or len(in_window) == job.window,
+    )
+    # Few distinct depths keep a caller from finding one hit's group by varying `size`.
+    depth = policy.k if job.reach >= policy.k else min(job.reach, STANDARD_DEPTH)
+    context = Context(
+        attention=policy.weights,
+        wanted=min(job.reach, policy.k),
+        depth=depth,
+        seed=job.seed,
+        matching_shares=job.matches.shares,
+        detailed=policy.diagnostics == "full",
+    )
+    try:
+        placement = policy.rescorer.rank(candidates, context)
+    except UnusableScoresError as error:
+        raise FailedError(Reason.UNUSABLE_SCORES, f"The scores cannot be used: {error}") from error
+    if placement is None:
+        return None
+    plain_page = range(len(rows))[job.start : job.reach]
+    page = full_order(placement.top, plain_page.stop)[job.start : job.reach]
+    return Decision(candidates, placement, depth, plain_page, page)
+
+
+def decide_on_window(job: Job, rows: Sequence[Row], scores: Sequence[float] | None) -> Decision:
+    decision = decide(job, rows, scores, complete=True)
+    assert decision is not None, "a rescorer must decide once it has the whole window"
+    return decision
+
+
+def scores_of(job: Job, hits: Sequence[Members]) -> list[float] | None:
+    if not job.sorted_by_score:
+        return None
+    try:
+        return [float(bytes(hit["_score"])) for hit in hits]
+    except ValueError:  # null
+        return None

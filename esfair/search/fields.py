@@ -1,0 +1,123 @@
+"""How a policy's fields can be read and queried, worked out from `_field_caps`."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import msgspec
+
+from esfair.policy.groups import RangeGroup
+from esfair.policy.policy import Policy
+from esfair.search.reasons import FailedError, Reason
+
+NUMERIC_TYPES = frozenset(
+    {"byte", "short", "integer", "long", "unsigned_long"}
+    | {"half_float", "float", "double", "scaled_float"}
+)
+# With fielddata on, these have doc values, but of words and not of what was written.
+_ANALYSED_TYPES = frozenset({"text", "match_only_text", "search_as_you_type", "annotated_text"})
+_TEXTUAL_TYPES = _ANALYSED_TYPES | {"keyword", "constant_keyword", "wildcard", "flat_object"}
+_READABLE_TYPES = NUMERIC_TYPES | _TEXTUAL_TYPES | {"boolean", "flattened", "ip"}
+
+
+class Capability(msgspec.Struct):
+    aggregatable: bool = False
+    indices: list[str] | None = None  # None when it is the same in every index
+
+
+class FieldCaps(msgspec.Struct):
+    """The cluster's answer: the concrete indices, and each field's types among them."""
+
+    indices: list[str]
+    fields: dict[str, dict[str, Capability]] = {}
+
+    def types(self, field: str, among: frozenset[str]) -> dict[str, frozenset[str]]:
+        """Each type that the field has in those indices, with the indices where it has it."""
+        found = {
+            kind: among.intersection(capability.indices or self.indices)
+            for kind, capability in self.fields.get(field, {}).items()
+            if kind != "unmapped"
+        }
+        return {kind: indices for kind, indices in found.items() if indices}
+
+    def has_doc_values(self, field: str) -> bool:
+        """Asking for doc values fails every searched index that maps the field without them."""
+        return all(
+            kind == "unmapped" or (capability.aggregatable and kind not in _ANALYSED_TYPES)
+            for kind, capability in self.fields[field].items()
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    """Where some indices keep a field's whole values."""
+
+    name: str
+    type: str
+    indices: frozenset[str]
+
+
+@dataclass(frozen=True, slots=True)
+class FieldAccess:
+    field: str
+    columns: tuple[Column, ...]  # empty if an index has the field only as analysed text
+    nested_path: str | None
+    source_path: str | None  # set when the values must be read from `_source`
+
+
+def names_to_ask_about(fields: Iterable[str]) -> list[str]:
+    return sorted(
+        {name for field in fields for name in (field, f"{field}.keyword", *_parents(field))}
+    )
+
+
+def field_accesses(
+    policy: Policy, caps: FieldCaps, covered: frozenset[str]
+) -> tuple[FieldAccess, ...]:
+    """Raises FailedError if a field is missing from, or of no use in, the covered indices."""
+    ranged = {group.field for group in policy.groups.values() if isinstance(group, RangeGroup)}
+    return tuple(_access(field, field in ranged, caps, covered) for field in policy.fields)
+
+
+def _access(field: str, ranged: bool, caps: FieldCaps, covered: frozenset[str]) -> FieldAccess:
+    types = caps.types(field, covered)
+    if not types:
+        raise FailedError(
+            Reason.MISSING_FIELD,
+            f"The field `{field}` is not mapped in the searched indices, is an object, or is "
+            "hidden from this caller.",
+        )
+    usable = NUMERIC_TYPES | _TEXTUAL_TYPES if ranged else _READABLE_TYPES
+    if unusable := sorted(types.keys() - usable):
+        needed = "numbers" if ranged else "text, numbers or booleans"
+        raise FailedError(
+            Reason.UNUSABLE_FIELD,
+            f"The field `{field}` is of type {unusable[0]}, and its group needs {needed}.",
+        )
+    columns = _columns(field, types, caps)
+    parents = {parent: caps.types(parent, covered).keys() for parent in _parents(field)}
+    nested_path = next((parent for parent, kinds in parents.items() if "nested" in kinds), None)
+    if columns and not nested_path and all(caps.has_doc_values(c.name) for c in columns):
+        return FieldAccess(field, columns, None, None)
+    # A multi-field such as `gender.keyword` is written under its parent's name.
+    written_as = (parent for parent, kinds in parents.items() if kinds & _ANALYSED_TYPES)
+    return FieldAccess(field, columns, nested_path, next(written_as, field))
+
+
+def _columns(
+    field: str, types: Mapping[str, frozenset[str]], caps: FieldCaps
+) -> tuple[Column, ...]:
+    columns = []
+    for kind, indices in types.items():
+        if kind not in _ANALYSED_TYPES:
+            columns.append(Column(field, kind, indices))
+        elif caps.types(f"{field}.keyword", indices).get("keyword") == indices:
+            columns.append(Column(f"{field}.keyword", "keyword", indices))
+        else:
+            return ()
+    return tuple(columns)
+
+
+def _parents(field: str) -> list[str]:
+    """`a.b.c` has `a.b` and `a`, nearest first."""
+    parts = field.split(".")
+    return [".".join(parts[:length]) for length in range(len(parts) - 1, 0, -1)]

@@ -1,0 +1,105 @@
+"""The one path of a covered search, from the request to what its client is sent."""
+
+import logging
+from dataclasses import dataclass
+
+from msgspec import Raw
+
+from esfair.policy.policy import Policy
+from esfair.search import codec
+from esfair.search.coverage import Coverage
+from esfair.search.errors import error_body
+from esfair.search.exchange import OWN_REQUEST, Exchange
+from esfair.search.job import Job, prepare_job
+from esfair.search.lookup import IndexChangedError
+from esfair.search.outcome import Outcome
+from esfair.search.page import Page
+from esfair.search.plans.after_cursor import after_cursor
+from esfair.search.plans.whole_window import whole_window
+from esfair.search.reasons import NEVER_REJECTED, FailedError, LeftPlainError, Reason
+from esfair.search.request import Search
+from esfair.search.responses import ResultLimitError
+
+ANNOTATION_KEY = "fairness"
+_ATTEMPTS = 4
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(slots=True)
+class Reply:
+    status: int
+    data: bytes | Raw
+    outcome: Outcome | None  # None when the data is the cluster's own, untouched
+
+
+def fair_search(search: Search, coverage: Coverage, now: float) -> Exchange[Reply]:
+    policy = coverage.policy
+    try:
+        job, page = yield from _fair_page(search, coverage, now)
+        outcome = Outcome(policy, job, page.decision if page else None)
+        if page and policy.mode == "enforce":
+            members = page.restored(job)
+            if annotation := outcome.annotation():
+                members[ANNOTATION_KEY] = annotation
+            return Reply(200, codec.encode(members), outcome)
+    except LeftPlainError as error:
+        outcome = Outcome(policy, left_plain=error)
+    except Exception:
+        # A fault of ours must not take search down, unless the policy prefers that.
+        logger.exception("Policy %s met an unexpected error", policy.name)
+        fault = FailedError(Reason.INTERNAL_ERROR, "esfair met an unexpected error; see its log.")
+        outcome = Outcome(policy, left_plain=fault)
+    return (yield from plain_search(outcome))
+
+
+def plain_search(outcome: Outcome) -> Exchange[Reply]:
+    """The cluster's answer to the client's own request, marked with the outcome."""
+    own = yield OWN_REQUEST
+    if own.status != 200:
+        return Reply(own.status, own.data, None)
+    if refused := refusal(outcome):
+        return refused
+    annotation = outcome.annotation()
+    data = codec.with_member(own.data, ANNOTATION_KEY, annotation) if annotation else own.data
+    return Reply(200, data, outcome)
+
+
+def refusal(outcome: Outcome) -> Reply | None:
+    """The error to send, if the policy prefers one to a plain page."""
+    error = outcome.left_plain
+    status = error and _refusal_status(outcome.policy, error)
+    if not error or not status:
+        return None
+    body = error_body(status, error.reason, error.message)
+    if annotation := outcome.annotation():
+        body[ANNOTATION_KEY] = annotation
+    return Reply(status, codec.encode(body), outcome)
+
+
+def _refusal_status(policy: Policy, error: LeftPlainError) -> int | None:
+    if policy.mode == "shadow" or error.reason in NEVER_REJECTED:
+        return None
+    if isinstance(error, FailedError):
+        return 503 if policy.on_error == "reject" else None
+    return 400 if policy.on_unsupported == "reject" else None
+
+
+def _fair_page(search: Search, coverage: Coverage, now: float) -> Exchange[tuple[Job, Page | None]]:
+    """The page is None when it lies wholly past the window, where no hit moves."""
+    for attempt in range(1, _ATTEMPTS + 1):
+        job = prepare_job(search, coverage, now)
+        try:
+            if job.has_cursor:
+                return job, (yield from after_cursor(job))
+            if job.start >= job.window:
+                return job, None
+            return job, (yield from whole_window(job))
+        except ResultLimitError as error:
+            if error.limit >= job.window or attempt == _ATTEMPTS:
+                raise
+            coverage.result_limit = error.limit
+        except IndexChangedError:
+            if attempt == _ATTEMPTS:
+                raise
+    raise AssertionError("the last attempt returns or raises")

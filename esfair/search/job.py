@@ -1,0 +1,119 @@
+"""A search joined with its policy: whether it may be reordered, and with what window and seed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from esfair.policy.policy import Policy
+from esfair.search.attributes import AttributeReader
+from esfair.search.bodies import unreadable
+from esfair.search.coverage import Coverage
+from esfair.search.reasons import Reason, SkippedError
+from esfair.search.request import Search, digest
+from esfair.search.retrieval import FOLLOWS_SIZE, retrieval_depths
+from esfair.search.visibility import Route, attribute_route
+
+ORDER_LIFETIME_SECONDS = 300
+
+
+@dataclass(slots=True)
+class Matches:
+    """How many documents pass the query and the post filter, and each group's share of them."""
+
+    total: int = 0
+    shares: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Job:
+    search: Search
+    coverage: Coverage
+    policy: Policy
+    reader: AttributeReader
+    route: Route
+    params: dict[str, str]  # for every fetch: no paging, and pinned to one copy of each shard
+    canonical_query: bytes
+    start: int
+    size: int
+    window: int
+    has_own_depth: bool
+    sorted_by_score: bool
+    seed: int
+    order_id: str | None  # names the order that callers without a viewer share
+    matches: Matches = field(default_factory=Matches)
+
+    @property
+    def reach(self) -> int:
+        return self.start + self.size
+
+    @property
+    def has_cursor(self) -> bool:
+        return "search_after" in self.search.body
+
+
+def prepare_job(search: Search, coverage: Coverage, now: float) -> Job:
+    """Raises SkippedError or FailedError if the search cannot be reordered."""
+    policy = coverage.policy
+    start, size = search.paging()
+    sorted_by_score = search.is_sorted_by_score()
+    _refuse_non_rankings(search, policy, size, sorted_by_score)
+    if start and "search_after" in search.body:
+        raise unreadable("it has both `from` and `search_after`")
+
+    query = search.canonical_query()
+    depths = retrieval_depths(search, query)
+    if FOLLOWS_SIZE in depths and (start or "search_after" in search.body):
+        raise SkippedError(
+            Reason.RETRIEVAL_DEPTH,
+            "This search retrieves as many candidates as its `size`, so its pages are not slices "
+            "of one order. Set `k` or `pagination_depth`.",
+        )
+    limits = [policy.window, *(depth or size for depth in depths)]
+    window = min(*limits, coverage.result_limit or policy.window)
+
+    query_id = digest(policy.name.encode(), query)
+    params = {name: text for name, text in search.params.items() if name not in ("from", "size")}
+    if not params.get("preference") and "pit" not in search.body:
+        # Copies of a shard differ in scores and tie order, and all pages must come from one.
+        params["preference"] = query_id.hex()
+    seed, order_id = _draw(query_id, search, now) if policy.rescorer.is_random else (0, None)
+    reader = coverage.reader()
+    return Job(
+        search=search,
+        coverage=coverage,
+        policy=policy,
+        reader=reader,
+        route=attribute_route(search, reader),
+        params=params,
+        canonical_query=query,
+        start=start,
+        size=size,
+        window=window,
+        has_own_depth=bool(depths),
+        sorted_by_score=sorted_by_score,
+        seed=seed,
+        order_id=order_id,
+    )
+
+
+def _refuse_non_rankings(search: Search, policy: Policy, size: int, by_score: bool) -> None:
+    if "scroll" in search.params:
+        raise SkippedError(Reason.SCROLL, "A scroll is an export, and stays in plain order.")
+    if size == 0:
+        raise SkippedError(Reason.NO_HITS_REQUESTED, "The search asks for no hits.")
+    if not by_score and policy.sorted == "skip":
+        raise SkippedError(Reason.FIELD_SORT, "The policy leaves a search sorted by a field alone.")
+    if not by_score and policy.rescorer.needs_scores:
+        raise SkippedError(
+            Reason.FIELD_SORT,
+            f"The search is sorted by a field, and `{policy.rescorer.name}` needs scores.",
+        )
+
+
+def _draw(query_id: bytes, search: Search, now: float) -> tuple[int, str | None]:
+    if viewer := search.named_viewer():
+        name = viewer.encode(errors="surrogateescape")
+        return int.from_bytes(digest(query_id, b"viewer", name)), None
+    # Each query renews at a moment of its own, so that not every order changes at once.
+    period = (int(now) + int.from_bytes(query_id)) // ORDER_LIFETIME_SECONDS
+    order = digest(query_id, b"period", str(period).encode())
+    return int.from_bytes(order), order.hex()

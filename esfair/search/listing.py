@@ -1,0 +1,98 @@
+"""A stretch of the plain order: hits as the client asked for them, and the groups of each."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from esfair.search import codec, matching
+from esfair.search.attributes import Row
+from esfair.search.codec import Members
+from esfair.search.exchange import Exchange, Fetch
+from esfair.search.job import Job
+from esfair.search.lookup import look_up_rows, refuse_if_kept_out_of_source, row_with_source
+from esfair.search.reasons import Reason, SkippedError
+from esfair.search.responses import Response, fetch_response
+from esfair.search.visibility import Route
+
+
+@dataclass(slots=True)
+class Listing:
+    response: Response
+    hits: list[Members]  # still with the doc values that were added
+    rows: list[Row]
+
+
+def full_request(job: Job, start: int, size: int) -> Fetch:
+    """The client's own search, for another stretch of hits."""
+    body: dict[str, Any] = {**job.search.body, "from": start, "size": size}
+    body.pop("search_after", None)
+    if job.route is Route.ADD:
+        own = job.search.member("docvalue_fields")
+        added = job.reader.doc_value_fields
+        # Anything but a list is left for the cluster to refuse.
+        if own is None or isinstance(own, list):
+            body["docvalue_fields"] = [*(own or ()), *added]
+    return Fetch(job.params, body)
+
+
+def fetch_listing(job: Job, fetch: Fetch, *, count_matches: bool) -> Exchange[Listing]:
+    response = yield from fetch_counted(job, fetch, count_matches=count_matches)
+    hits = response.hits()
+    _refuse_altered_count(job, fetch, response, len(hits))
+    reader = job.reader
+    if job.route is Route.LOOK_UP:
+        rows = yield from look_up_rows(job, hits)
+    elif reader.from_source:
+        rows = [row_with_source(job, hit) for hit in hits]
+    else:
+        rows = [reader.row_from_fields(bytes(hit.get("fields", b""))) for hit in hits]
+    if reader.from_source and hits and all(row == reader.unknown for row in rows):
+        yield from refuse_if_kept_out_of_source(job, hits)
+    covers = job.coverage.covers
+    rows = [
+        row if covers(bytes(hit["_index"])) else reader.unknown
+        for hit, row in zip(hits, rows, strict=True)
+    ]
+    return Listing(response, hits, rows)
+
+
+def fetch_counted(job: Job, fetch: Fetch, *, count_matches: bool) -> Exchange[Response]:
+    """Fetch, and on the way learn the shares that the policy gives as `matching`."""
+    count_matches = count_matches and bool(job.policy.rescorer.matching_groups())
+    if count_matches:
+        matching.add_counts(job, fetch.body)
+    response = yield from fetch_response(fetch)
+    if count_matches:
+        job.matches = matching.take_counts(job, response)
+    return response
+
+
+def without_additions(job: Job, hit: Members) -> Members:
+    """Undo `full_request` on one hit."""
+    if job.route is Route.ADD and "fields" in hit:
+        fields = codec.decode(hit["fields"], codec.MEMBERS)
+        for name in job.reader.doc_value_fields:
+            fields.pop(name, None)
+        if fields:
+            hit["fields"] = codec.raw(fields)
+        else:
+            del hit["fields"]
+    return hit
+
+
+def _refuse_altered_count(job: Job, fetch: Fetch, response: Response, count: int) -> None:
+    """A search pipeline, which may be an index's unseen default, can add hits or drop them."""
+    asked, skipped = fetch.body["size"], fetch.body["from"]
+    if count == asked:
+        return
+    may_fall_short = (
+        response.is_partial
+        or job.has_own_depth
+        or not fetch.body.keys().isdisjoint(("collapse", "search_after"))
+    )
+    total = response.total()
+    hits_remain = job.search.names_pipeline() if total is None else total > skipped + count
+    if count > asked or (hits_remain and not may_fall_short):
+        raise SkippedError(
+            Reason.SEARCH_PIPELINE,
+            "A search pipeline changes the number of hits, so pages are not slices of one order.",
+        )
