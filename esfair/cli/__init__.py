@@ -2,12 +2,17 @@
 
 import typer
 
+from esfair.cli.demo import demo
+from esfair.cli.serve import serve
+
 app = typer.Typer(
     help="Fair ranking for Elasticsearch and OpenSearch.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+for command in (serve, demo):
+    app.command()(command)
 
 
 def main() -> None:

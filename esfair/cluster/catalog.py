@@ -1,0 +1,124 @@
+"""Recent resolutions, kept apart by caller, so that most searches need no question first."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+
+from esfair.cluster.caller import Caller
+from esfair.cluster.resolution import (
+    INDEX_OPTIONS,
+    UnresolvedError,
+    guess,
+    point_in_time_target,
+    resolve,
+)
+from esfair.policy.policy import Policy
+from esfair.search.coverage import Coverage
+
+_MOST_ENTRIES = 2048
+_SHORTEST_LIFE_SECONDS = 1.0
+_LONGEST_LIFE_SECONDS = 60.0
+# Slow look-ups, as on thousands of indices, are trusted for longer to spare the cluster.
+_LIFE_PER_SECOND_OF_LOOKUP = 20
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    """What a search is on."""
+
+    target: str
+    options: tuple[tuple[str, str], ...] = ()
+    pit_id: str | None = None
+
+    @classmethod
+    def of(cls, target: str, params: Mapping[str, str], pit_id: str | None = None) -> "Subject":
+        return cls(target, tuple([(n, params[n]) for n in INDEX_OPTIONS if n in params]), pit_id)
+
+
+@dataclass(slots=True)
+class _Entry:
+    coverage: Coverage | None
+    asked_at: float
+    renew_at: float
+    expires_at: float
+
+
+class Catalog:
+    def __init__(self, policies: Mapping[str, Policy]) -> None:
+        self.policies = policies
+        self._entries: dict[Hashable, _Entry] = {}
+        self._lookups: dict[Hashable, asyncio.Task[Coverage | None]] = {}
+
+    async def coverage(
+        self, caller: Caller, subject: Subject, *, since: float = 0.0
+    ) -> Coverage | None:
+        """The policy that covers a search. With `since`, as the cluster said after that time."""
+        key = (caller.identity(), subject)
+        entry, now = self._entries.get(key), time.monotonic()
+        if entry is None or now >= entry.expires_at or entry.asked_at < since:
+            # Other searches may be waiting for the same answer when this one's client hangs up.
+            return await asyncio.shield(self._look_up(key, caller, subject))
+        if now >= entry.renew_at:
+            self._look_up(key, caller, subject)
+        return entry.coverage
+
+    def forget(self) -> None:
+        """Indices, aliases or mappings have changed. Look-ups under way land in the old table."""
+        self._entries, self._lookups = {}, {}
+
+    def _look_up(
+        self, key: Hashable, caller: Caller, subject: Subject
+    ) -> asyncio.Task[Coverage | None]:
+        lookups = self._lookups
+
+        def finish(task: asyncio.Task[Coverage | None]) -> None:
+            del lookups[key]
+            if not task.cancelled():
+                task.exception()  # a renewal has nobody to tell; the next search asks again
+
+        if key not in lookups:
+            lookups[key] = asyncio.create_task(self._renew(self._entries, key, caller, subject))
+            lookups[key].add_done_callback(finish)
+        return lookups[key]
+
+    async def _renew(
+        self, entries: dict[Hashable, _Entry], key: Hashable, caller: Caller, subject: Subject
+    ) -> Coverage | None:
+        asked_at = time.monotonic()
+        known = entries[key].coverage if key in entries else None
+        target: str | None = subject.target
+        try:
+            if subject.pit_id:
+                target = await point_in_time_target(caller, subject.pit_id)
+            coverage = None
+            if target is not None:
+                coverage = await resolve(caller, self.policies, target, dict(subject.options))
+        except UnresolvedError as error:
+            if error.status not in (400, 401, 403, 404):  # the search will be refused as well
+                logger.warning("A search's indices could not be resolved: %s", error)
+                if known:
+                    return known
+            entries.pop(key, None)
+            return guess(self.policies, target or "")
+        if coverage and known and coverage.is_same_as(known):
+            coverage = known  # with what its searches have taught
+        entries.pop(key, None)
+        entries[key] = _entry(coverage, subject, asked_at)
+        if len(entries) > _MOST_ENTRIES:
+            del entries[next(iter(entries))]
+        return coverage
+
+
+def _entry(coverage: Coverage | None, subject: Subject, asked_at: float) -> _Entry:
+    earned = (time.monotonic() - asked_at) * _LIFE_PER_SECOND_OF_LOOKUP
+    life = min(max(earned, _SHORTEST_LIFE_SECONDS), _LONGEST_LIFE_SECONDS)
+    if subject.pit_id:
+        life = _LONGEST_LIFE_SECONDS  # its indices never change
+    # A target that the policy names stays covered wherever it points, and its hits show a move.
+    is_named = coverage is not None and subject.target in coverage.policy.indices
+    expiry = asked_at + (_LONGEST_LIFE_SECONDS if is_named else life)
+    return _Entry(coverage, asked_at, asked_at + life * 0.8, expiry)

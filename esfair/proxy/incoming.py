@@ -1,0 +1,139 @@
+"""A client's search request, read whole, and the response that it is given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from aiohttp import hdrs, web
+from msgspec import Raw
+from multidict import CIMultiDictProxy
+
+from esfair.cluster.caller import JSON, Caller
+from esfair.cluster.searcher import LARGE_REQUEST_BYTES, off_loop_if
+from esfair.cluster.upstream import Fetched, Headers
+from esfair.proxy.headers import OUTCOME, REASON, end_to_end
+from esfair.proxy.relay import relay
+from esfair.proxy.responses import ExactResponse
+from esfair.search.address import Address, write_address
+from esfair.search.bodies import MAX_BODY_BYTES, BodyTooLargeError, inflate, syntax_of
+from esfair.search.outcome import Outcome
+from esfair.search.presentation import PRESENTATION_PARAMS, Presentation, read_presentation
+
+_BODY_AND_PRESENTATION_PARAMS = ("source", "source_content_type", *PRESENTATION_PARAMS)
+_WORTH_COMPRESSING_BYTES = 64 * 1024
+_QUICK_TO_INFLATE_BYTES = 1024  # deflate packs up to a thousand bytes into one
+# A batch has one header for all its items, which shows the outcome that most needs attention.
+_BY_URGENCY = ("failed", "skipped", "reordered", "shadowed", "unchanged")
+
+
+@dataclass(slots=True)
+class Incoming:
+    request: web.BaseRequest
+    caller: Caller
+    address: Address
+    wire_body: bytes  # as it arrived, perhaps compressed
+    media_type: str
+    presentation: Presentation
+    params: dict[str, str]  # without those that carry the body or shape the response
+
+    async def body(self) -> bytes:
+        """Raises SkippedError or BodyTooLargeError."""
+        if not self.wire_body:
+            return self.address.params.get("source", "").encode(errors="surrogateescape")
+        encoding = self.request.headers.get(hdrs.CONTENT_ENCODING, "")
+        is_slow = bool(encoding) and len(self.wire_body) > _QUICK_TO_INFLATE_BYTES
+        return await off_loop_if(is_slow, inflate, self.wire_body, encoding)
+
+    async def send_rewritten(self, endpoint: str, params: dict[str, str], body: bytes) -> Fetched:
+        content_type, accept = JSON, JSON
+        if self.wire_body and syntax_of(self.media_type) == self.presentation.syntax == "json":
+            # Elastic's media types also choose the API's version.
+            content_type, accept = self.media_type, self.request.headers.get(hdrs.ACCEPT, JSON)
+        return await self.caller.upstream.read(
+            self.request.method if self.wire_body else "POST",
+            write_address(f"{self.address.prefix}/{endpoint}", params),
+            self.caller.headers_for(content_type, accept),
+            body,
+        )
+
+    async def send_own(self) -> Fetched:
+        """The client's own request, answered in whole, compact JSON."""
+        target = self.request.raw_path
+        if not self.presentation.is_plain:
+            given = self.address.params
+            params = {name: given[name] for name in given if name not in PRESENTATION_PARAMS}
+            target = write_address(target.partition("?")[0], params | {"format": "json"})
+        headers = self.caller.headers.copy()
+        headers.popall(hdrs.ACCEPT_ENCODING, None)
+        return await self.caller.upstream.read(self.request.method, target, headers, self.wire_body)
+
+    async def relay(self, outcomes: Sequence[Outcome] = ()) -> web.StreamResponse:
+        return await relay(self.caller.upstream, self.request, self.wire_body, marks(outcomes))
+
+    async def pass_on(self, own: Fetched) -> web.StreamResponse:
+        """Give the client the answer to `send_own`, as the cluster would have written it."""
+        if not self.presentation.is_plain:
+            return await self.relay()
+        return ExactResponse(status=own.status, headers=end_to_end(own.headers), body=own.data)
+
+    async def respond(
+        self,
+        status: int,
+        data: bytes | Raw,
+        received: CIMultiDictProxy[str],
+        outcomes: Sequence[Outcome],
+    ) -> web.StreamResponse:
+        headers: Headers = end_to_end(received)
+        headers.popall(hdrs.CONTENT_LENGTH, None)
+        headers.extend(marks(outcomes))
+        if self.presentation.is_plain or status != 200:
+            body = bytes(data)
+        else:
+            is_slow = self.presentation.syntax == "yaml" or len(data) > LARGE_REQUEST_BYTES
+            body = await off_loop_if(is_slow, self.presentation.write, data)
+            if self.presentation.syntax == "yaml":
+                headers[hdrs.CONTENT_TYPE] = "application/yaml"
+        response = ExactResponse(
+            status=status, headers=headers, body=body, zlib_executor_size=_WORTH_COMPRESSING_BYTES
+        )
+        if len(body) > _WORTH_COMPRESSING_BYTES:
+            response.enable_compression()  # if the client accepts it
+        return response
+
+
+async def read_incoming(
+    request: web.BaseRequest, caller: Caller, address: Address
+) -> Incoming | None:
+    """None if the cluster will refuse the request as it stands. Raises BodyTooLargeError."""
+    headers, given = request.headers, address.params
+    content_type = headers.get(hdrs.CONTENT_TYPE, "")
+    presentation = read_presentation(given, headers.get(hdrs.ACCEPT, ""), content_type)
+    if presentation is None:
+        return None
+    wire_body = await _read_limited(request)
+    media_type = content_type if wire_body else given.get("source_content_type", "")
+    # Beside a body, `source` is an unknown parameter, and the cluster should get to say so.
+    ours = (
+        PRESENTATION_PARAMS if wire_body or "source" not in given else _BODY_AND_PRESENTATION_PARAMS
+    )
+    params = {name: value for name, value in given.items() if name not in ours}
+    return Incoming(request, caller, address, wire_body, media_type, presentation, params)
+
+
+def marks(outcomes: Sequence[Outcome]) -> dict[str, str]:
+    if not outcomes:
+        return {}
+    outcome = min(outcomes, key=lambda outcome: _BY_URGENCY.index(outcome.name))
+    if outcome.left_plain:
+        return {OUTCOME: outcome.name, REASON: outcome.left_plain.reason.value}
+    return {OUTCOME: outcome.name}
+
+
+async def _read_limited(request: web.BaseRequest) -> bytes:
+    if (request.content_length or 0) > MAX_BODY_BYTES:
+        raise BodyTooLargeError
+    body = bytearray()
+    while chunk := await request.content.readany():
+        body += chunk
+        if len(body) > MAX_BODY_BYTES:
+            raise BodyTooLargeError
+    return bytes(body)
