@@ -38,5 +38,5 @@ def _verdict(annotation: Mapping[str, Any]) -> str:
         else "No order of these hits meets this constraint; this is the nearest."
     )
     if annotation["ndcg"] is not None:
-        verdict += f" It keeps {annotation['ndcg']:.1%} of the plain order's relevance (NDCG)."
+        verdict += f" It keeps {annotation['ndcg']:.2%} of the plain order's relevance (NDCG)."
     return verdict

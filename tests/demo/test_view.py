@@ -60,7 +60,7 @@ def test_a_documents_text_stays_text():
 def test_the_words_carry_the_annotations_figures():
     assert "at least 1 of the group: it held 0 and now holds 1" in words()
     assert "got 0.25 times" in words()
-    assert "keeps 98.7%" in words()
+    assert "keeps 98.70%" in words()
 
 
 def test_the_words_follow_the_verdict():
