@@ -136,7 +136,8 @@ def test_variables_are_text_and_never_yaml(parse, policy_file):
         (
             {"indices": "${A}"},
             "a,_secret",
-            "6: indices: got the value of ${A}, expected an index name that does not start",
+            "6: indices: got the value of ${A}, expected an index name that does not start "
+            "with _, - or +",
         ),
         (
             {"rescorer": "{type: fair, shares: {women: 0.4}, alpha: '${A}'}"},
