@@ -2,6 +2,7 @@
 
 import typer
 
+from esfair.cli.check import check
 from esfair.cli.demo import demo
 from esfair.cli.serve import serve
 
@@ -11,7 +12,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (serve, demo):
+for command in (serve, check, demo):
     app.command()(command)
 
 

@@ -1,0 +1,60 @@
+"""`esfair check`."""
+
+import shutil
+import sys
+import textwrap
+from collections import Counter
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+import typer
+
+from esfair.cli.credentials import UserOption, credential_headers
+from esfair.cli.serve import ConfigOption
+from esfair.cluster.inspection.findings import Chapter, Finding, Level, counted
+
+_COLOURS = {"note": None, "warning": "yellow", "error": "red"}
+_MARGIN = 11
+
+
+def check(
+    config: ConfigOption,
+    offline: Annotated[
+        bool, typer.Option("--offline", help="Check the file and its settings only.")
+    ] = False,
+    user: UserOption = None,
+) -> None:
+    """Validate the policy file, then hold it against the cluster."""
+    import asyncio
+
+    from esfair.cli.config_file import load_config
+    from esfair.cluster.inspection.tour import inspect
+    from esfair.cluster.upstream import Headers
+
+    settings = load_config(config)
+    headers = None if offline else Headers(credential_headers(user))
+    levels = asyncio.run(_print_chapters(inspect(settings, headers)))
+    typer.echo(f"{counted(levels['error'], 'error')}, {counted(levels['warning'], 'warning')}.")
+    raise typer.Exit(1 if levels["error"] else 0)
+
+
+async def _print_chapters(chapters: AsyncIterator[Chapter]) -> Counter[Level]:
+    levels: Counter[Level] = Counter()
+    async for chapter in chapters:
+        typer.secho(chapter.title, bold=True)
+        for finding in chapter.findings:
+            levels[finding.level] += 1
+            typer.echo(_line(finding))
+        typer.echo()
+    return levels
+
+
+def _line(finding: Finding) -> str:
+    from esfair.demo.view import printable
+
+    text = printable(finding.text)
+    if sys.stdout.isatty():  # in a pipe, one line for each finding suits grep
+        width = max(shutil.get_terminal_size().columns - _MARGIN, 30)
+        lines = textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
+        text = ("\n" + " " * _MARGIN).join(lines)
+    return typer.style(f"  {finding.level}".ljust(_MARGIN), fg=_COLOURS[finding.level]) + text

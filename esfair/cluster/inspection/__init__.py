@@ -1,0 +1,1 @@
+"""What `esfair check` finds out about a valid policy file, without changing anything."""
