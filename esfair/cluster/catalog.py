@@ -16,6 +16,7 @@ from esfair.cluster.resolution import (
 )
 from esfair.policy.policy import Policy
 from esfair.search.coverage import Coverage
+from esfair.search.plans.planner import Planner
 
 _MOST_ENTRIES = 2048
 _SHORTEST_LIFE_SECONDS = 1.0
@@ -50,6 +51,7 @@ class _Entry:
 class Catalog:
     def __init__(self, policies: Mapping[str, Policy]) -> None:
         self.policies = policies
+        self.planners = {name: Planner() for name in policies}
         self._entries: dict[Hashable, _Entry] = {}
         self._lookups: dict[Hashable, asyncio.Task[Coverage | None]] = {}
 

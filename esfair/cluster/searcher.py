@@ -56,7 +56,8 @@ class Searcher:
         policy = coverage.policy
         is_slow = sum(map(len, search.body.values())) > LARGE_REQUEST_BYTES
         is_slow = is_slow or policy.rescorer.is_slow(policy.k, policy.window, len(policy.groups))
-        return await self._run(fair_search(search, coverage, time.time()), is_slow=is_slow)
+        exchange = fair_search(search, coverage, self._catalog.planners[policy.name], time.time())
+        return await self._run(exchange, is_slow=is_slow)
 
     async def _run(self, exchange: Exchange[Reply], *, is_slow: bool) -> Reply:
         answer: Answer | None = None

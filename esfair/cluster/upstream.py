@@ -1,6 +1,7 @@
 """Connections to the cluster's nodes. Requests go out as they are given, and only once."""
 
 import ssl
+import time
 from dataclasses import dataclass
 from itertools import count
 from types import TracebackType
@@ -45,6 +46,8 @@ class Fetched:
     status: int
     headers: CIMultiDictProxy[str]
     data: bytes
+    # Its share of the wait: under load, a request mostly queues behind the others.
+    seconds: float
 
 
 class Upstream:
@@ -52,8 +55,9 @@ class Upstream:
         """Raises OSError if a certificate cannot be loaded."""
         self._nodes = [URL(url) for url in settings.urls]
         self._turns = count()
+        self._reads_running = 0
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ssl=_tls_context(settings)),
+            connector=aiohttp.TCPConnector(limit=0, ssl=client_tls(settings)),
             timeout=aiohttp.ClientTimeout(
                 sock_connect=settings.connect_timeout, sock_read=settings.read_timeout
             ),
@@ -95,16 +99,27 @@ class Upstream:
 
     async def read(self, method: str, target: str, headers: Headers, body: bytes = b"") -> Fetched:
         """A request that changes nothing, so it may be sent again if its connection was stale."""
+        self._reads_running += 1
+        rivals, sent_at = self._reads_running, time.perf_counter()
         try:
-            response = await self.open(method, target, headers, body or None)
+            response = await self._open_again_if_stale(method, target, headers, body or None)
+            data = await response.read()
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise UpstreamError(error) from error
+        finally:
+            self._reads_running -= 1
+        seconds = (time.perf_counter() - sent_at) / rivals
+        return Fetched(response.status, response.headers, data, seconds)
+
+    async def _open_again_if_stale(
+        self, method: str, target: str, headers: Headers, body: bytes | None
+    ) -> aiohttp.ClientResponse:
+        try:
+            return await self.open(method, target, headers, body)
         except UpstreamError as error:
             if method in _READS or not isinstance(error.__cause__, _CONNECTION_LOST):
                 raise
-            response = await self.open(method, target, headers, body or None)
-        try:
-            return Fetched(response.status, response.headers, await response.read())
-        except (aiohttp.ClientError, TimeoutError) as error:
-            raise UpstreamError(error) from error
+        return await self.open(method, target, headers, body)
 
 
 def _url(node: URL, target: str) -> URL:
@@ -126,7 +141,7 @@ async def _never_resend(
         raise aiohttp.ClientConnectionError from error
 
 
-def _tls_context(settings: config.Upstream) -> ssl.SSLContext | bool:
+def client_tls(settings: config.Upstream) -> ssl.SSLContext | bool:
     if not any(url.startswith("https") for url in settings.urls):
         return True  # loading the system's authorities is slow
     context = ssl.create_default_context(cafile=settings.ca_file)

@@ -55,7 +55,7 @@ class _Channel:
 
     async def _split(self, fetched: Fetched) -> list[Answer]:
         is_slow = len(fetched.data) > LARGE_ANSWER_BYTES
-        members, answers = await off_loop_if(is_slow, split_response, fetched.data)
+        members, answers = await off_loop_if(is_slow, split_response, fetched.data, fetched.seconds)
         self.shown = self.shown or (fetched, members)
         return answers
 

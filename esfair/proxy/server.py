@@ -19,7 +19,6 @@ BACKLOG = 1024
 
 
 async def serve(config: Config, listener: socket.socket, on_ready: Callable[[], None]) -> None:
-    """Raises OSError if a certificate cannot be loaded."""
     logging.getLogger("aiohttp.server").addFilter(_is_not_about_bad_http)
     stopping = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -36,7 +35,7 @@ async def serve(config: Config, listener: socket.socket, on_ready: Callable[[], 
         runner = web.ServerRunner(server, shutdown_timeout=DRAIN_SECONDS)
         await runner.setup()
         try:
-            tls = _tls_context(config.listen)
+            tls = server_tls(config.listen)
             await web.SockSite(runner, listener, ssl_context=tls, backlog=BACKLOG).start()
             on_ready()
             await stopping.wait()
@@ -44,7 +43,7 @@ async def serve(config: Config, listener: socket.socket, on_ready: Callable[[], 
             await runner.cleanup()
 
 
-def _tls_context(listen: Listen) -> ssl.SSLContext | None:
+def server_tls(listen: Listen) -> ssl.SSLContext | None:
     if listen.cert_file is None:
         return None
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)

@@ -29,7 +29,7 @@ class _Channel:
             fetched = await self._incoming.send_rewritten("_search", fetch.params, body)
             if self.shown is None and fetched.status == 200:
                 self.shown = fetched
-        return Answer(fetched.status, fetched.data)
+        return Answer(fetched.status, fetched.data, fetched.seconds)
 
 
 async def serve_search(incoming: Incoming, catalog: Catalog, tally: Tally) -> web.StreamResponse:

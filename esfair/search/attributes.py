@@ -11,6 +11,7 @@ from esfair.policy.policy import Policy
 from esfair.search import codec
 from esfair.search.fields import FieldAccess
 from esfair.search.group_queries import Query, group_query
+from esfair.search.reasons import FailedError
 
 Row = tuple[bool | None, ...]  # one hit's membership of each group, in the policy's order
 
@@ -48,6 +49,13 @@ class AttributeReader:
 
     def group_query(self, name: str) -> Query:
         return group_query(name, self._policy.groups, self.accesses)
+
+    @cached_property
+    def can_query_groups(self) -> bool:
+        try:
+            return all(map(self.group_query, self._policy.groups))
+        except FailedError:
+            return False
 
     @cached_property
     def matching_counts(self) -> Raw:

@@ -59,10 +59,12 @@ def read_items(data: bytes, address: Address) -> list[Item]:
     return [_read_item(header_line, body_line, address) for header_line, body_line in pairs]
 
 
-def split_response(data: bytes) -> tuple[Members, list[Answer]]:
+def split_response(data: bytes, seconds: float) -> tuple[Members, list[Answer]]:
     members = codec.decode(data, codec.MEMBERS)
     items = codec.decode(members["responses"], _RESPONSES)
-    return members, [Answer(codec.decode(item, _STATUS).status, item) for item in items]
+    return members, [
+        Answer(codec.decode(item, _STATUS).status, item, seconds / len(items)) for item in items
+    ]
 
 
 def join_response(members: Mapping[str, Raw], items: Sequence[bytes | Raw]) -> bytes:

@@ -1,10 +1,10 @@
 """Which policy covers a search, and on which of its concrete indices."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from esfair.policy.policy import Policy
-from esfair.search import codec, wildcards
-from esfair.search.attributes import AttributeReader
+from esfair.search import wildcards
+from esfair.search.attributes import AttributeReader, Row
 from esfair.search.fields import FieldCaps, field_accesses
 from esfair.search.reasons import FailedError, Reason
 
@@ -19,7 +19,6 @@ class Coverage:
         self.covered = covered
         self.result_limit: int | None = None  # `max_result_window`, once a fetch has run into it
         self._reader: AttributeReader | None = None
-        self._by_raw_name: dict[bytes, bool] = {}
 
     def reader(self) -> AttributeReader:
         """Raises FailedError if the policy's fields cannot be read here."""
@@ -33,17 +32,18 @@ class Coverage:
             self._reader = AttributeReader(self.policy, accesses)
         return self._reader
 
-    def covers(self, raw_index: bytes) -> bool:
-        """Whether the policy applies to a hit with this `_index`, given as its JSON."""
-        if raw_index not in self._by_raw_name:
-            index = codec.value_of(raw_index)
-            if self.caps is None or index not in self.caps.indices:
-                raise FailedError(
-                    Reason.UNRESOLVED_INDICES,
-                    "A hit came from an index that the cluster did not list for this search.",
-                )
-            self._by_raw_name[raw_index] = index in self.covered
-        return self._by_raw_name[raw_index]
+    def blank_outsiders(self, rows: list[Row], indices: Sequence[str]) -> list[Row]:
+        """Hits from indices outside the policy are in no group. `indices` has each hit's."""
+        if self.covered.issuperset(indices):
+            return rows
+        if self.caps is None or not set(self.caps.indices).issuperset(indices):
+            raise FailedError(
+                Reason.UNRESOLVED_INDICES,
+                "A hit came from an index that the cluster did not list for this search.",
+            )
+        unknown = self.reader().unknown
+        pairs = zip(rows, indices, strict=True)
+        return [row if index in self.covered else unknown for row, index in pairs]
 
     def is_same_as(self, other: "Coverage") -> bool:
         return (self.policy, self.caps, self.covered) == (other.policy, other.caps, other.covered)

@@ -34,13 +34,16 @@ def decide(
     `complete` says that no hit of the window is missing from `rows`.
     """
     policy = job.policy
+    complete = complete or len(rows) >= job.window
+    if policy.rescorer.needs_window and not complete:
+        return None
     in_window = rows[: job.window]
     columns = list(zip(*in_window, strict=True)) or [()] * len(policy.groups)
     candidates = Candidates(
         count=len(in_window),
         scores=None if scores is None else scores[: job.window],
         groups=dict(zip(policy.groups, columns, strict=True)),
-        complete=complete or len(in_window) == job.window,
+        complete=complete,
     )
     # Few distinct depths keep a caller from finding one hit's group by varying `size`.
     depth = policy.k if job.reach >= policy.k else min(job.reach, STANDARD_DEPTH)

@@ -25,6 +25,7 @@ class Fetch:
 class Answer:
     status: int
     data: bytes | Raw  # JSON when the status is 200
+    seconds: float = 0.0  # how long it took, leaving out the wait behind other searches
 
 
 # Asks for the client's own request. It is sent once, however often it is asked for.

@@ -74,11 +74,13 @@ def field_accesses(
     policy: Policy, caps: FieldCaps, covered: frozenset[str]
 ) -> tuple[FieldAccess, ...]:
     """Raises FailedError if a field is missing from, or of no use in, the covered indices."""
-    ranged = {group.field for group in policy.groups.values() if isinstance(group, RangeGroup)}
-    return tuple(_access(field, field in ranged, caps, covered) for field in policy.fields)
+    return tuple(field_access(policy, field, caps, covered) for field in policy.fields)
 
 
-def _access(field: str, ranged: bool, caps: FieldCaps, covered: frozenset[str]) -> FieldAccess:
+def field_access(
+    policy: Policy, field: str, caps: FieldCaps, covered: frozenset[str]
+) -> FieldAccess:
+    ranged = any(isinstance(g, RangeGroup) and g.field == field for g in policy.groups.values())
     types = caps.types(field, covered)
     if not types:
         raise FailedError(

@@ -15,7 +15,7 @@ from esfair.search.lookup import IndexChangedError
 from esfair.search.outcome import Outcome
 from esfair.search.page import Page
 from esfair.search.plans.after_cursor import after_cursor
-from esfair.search.plans.whole_window import whole_window
+from esfair.search.plans.planner import Planner
 from esfair.search.reasons import NEVER_REJECTED, FailedError, LeftPlainError, Reason
 from esfair.search.request import Search
 from esfair.search.responses import ResultLimitError
@@ -33,11 +33,13 @@ class Reply:
     outcome: Outcome | None  # None when the data is the cluster's own, untouched
 
 
-def fair_search(search: Search, coverage: Coverage, now: float) -> Exchange[Reply]:
+def fair_search(
+    search: Search, coverage: Coverage, planner: Planner, now: float
+) -> Exchange[Reply]:
     policy = coverage.policy
     try:
-        job, page = yield from _fair_page(search, coverage, now)
-        outcome = Outcome(policy, job, page.decision if page else None)
+        job, page = yield from _fair_page(search, coverage, planner, now)
+        outcome = Outcome(policy, job, page.decision, plan=page.plan) if page else Outcome(policy)
         if page and policy.mode == "enforce":
             members = page.restored(job)
             if annotation := outcome.annotation():
@@ -85,7 +87,9 @@ def _refusal_status(policy: Policy, error: LeftPlainError) -> int | None:
     return 400 if policy.on_unsupported == "reject" else None
 
 
-def _fair_page(search: Search, coverage: Coverage, now: float) -> Exchange[tuple[Job, Page | None]]:
+def _fair_page(
+    search: Search, coverage: Coverage, planner: Planner, now: float
+) -> Exchange[tuple[Job, Page | None]]:
     """The page is None when it lies wholly past the window, where no hit moves."""
     for attempt in range(1, _ATTEMPTS + 1):
         job = prepare_job(search, coverage, now)
@@ -94,7 +98,7 @@ def _fair_page(search: Search, coverage: Coverage, now: float) -> Exchange[tuple
                 return job, (yield from after_cursor(job))
             if job.start >= job.window:
                 return job, None
-            return job, (yield from whole_window(job))
+            return job, (yield from planner.fetch_page(job))
         except ResultLimitError as error:
             if error.limit >= job.window or attempt == _ATTEMPTS:
                 raise

@@ -47,12 +47,8 @@ def fetch_listing(job: Job, fetch: Fetch, *, count_matches: bool) -> Exchange[Li
         rows = [reader.row_from_fields(bytes(hit.get("fields", b""))) for hit in hits]
     if reader.from_source and hits and all(row == reader.unknown for row in rows):
         yield from refuse_if_kept_out_of_source(job, hits)
-    covers = job.coverage.covers
-    rows = [
-        row if covers(bytes(hit["_index"])) else reader.unknown
-        for hit, row in zip(hits, rows, strict=True)
-    ]
-    return Listing(response, hits, rows)
+    indices = codec.value_of(b"[%b]" % b",".join([hit["_index"] for hit in hits]))
+    return Listing(response, hits, job.coverage.blank_outsiders(rows, indices))
 
 
 def fetch_counted(job: Job, fetch: Fetch, *, count_matches: bool) -> Exchange[Response]:

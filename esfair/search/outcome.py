@@ -23,6 +23,7 @@ class Outcome:
     job: Job | None = None
     decision: Decision | None = None  # None for a page past the window, and if left plain
     left_plain: LeftPlainError | None = None
+    plan: str | None = None
 
     @property
     def name(self) -> str:

@@ -1,10 +1,8 @@
 """The response that the client gets: the cluster's, with other hits in the page's places."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
-
-from msgspec import Raw
 
 from esfair.search.codec import Members
 from esfair.search.decision import Decision
@@ -18,11 +16,12 @@ class Page:
     decision: Decision
     response: Response  # gives everything but the hits
     hits: Sequence[Members]
-    plain_scores: Sequence[Raw]  # what the plain order shows in the same places
+    plain_scores: Sequence[Any]  # what the plain order shows in the same places
+    plan: str = "whole_window"
 
     def restored(self, job: Job) -> dict[str, Any]:
         hits = [without_additions(job, hit) for hit in self.hits]
-        if job.policy.scores == "descending":
+        if job.policy.scores == "descending" and self.decision.moves_hits:
             for hit, score in zip(hits, self.plain_scores, strict=True):
                 hit["_score"] = score
         return {**self.response.members, "hits": {**self.response.ranking, "hits": hits}}
@@ -37,3 +36,11 @@ def page_from(listing: Listing, decision: Decision) -> Page:
         [hits[position] for position in decision.page],
         [hits[position]["_score"] for position in decision.plain_page],
     )
+
+
+def page_of_shape(
+    response: Response, scores: Sequence[float], held: Mapping[int, Members], decision: Decision
+) -> Page:
+    """The page, from the window's scores and the hits held for some plain positions."""
+    hits = [held[position] for position in decision.page]
+    return Page(decision, response, hits, [scores[position] for position in decision.plain_page])

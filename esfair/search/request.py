@@ -58,6 +58,12 @@ class Search:
             order = order.get("order", "desc")
         return name == "_score" and str(order).lower() == "desc"
 
+    def mentions(self, options: frozenset[str]) -> bool:
+        return not (options.isdisjoint(self.body) and options.isdisjoint(self.params))
+
+    def returns_ids(self) -> bool:
+        return "_none_" not in self.listed("stored_fields")
+
     def pit_id(self) -> str | None:
         pit = self.member("pit")
         return str(pit["id"]) if isinstance(pit, dict) and "id" in pit else None

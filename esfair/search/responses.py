@@ -9,7 +9,7 @@ from msgspec import Raw
 
 from esfair.search import codec
 from esfair.search.codec import Members
-from esfair.search.exchange import OWN_REQUEST, Exchange, Fetch
+from esfair.search.exchange import OWN_REQUEST, Answer, Exchange, Fetch
 from esfair.search.reasons import FailedError, Reason
 
 _RESULT_LIMIT = re.compile(rb"from \+ size must be less than or equal to: \[(\d+)\]")
@@ -32,9 +32,13 @@ class Response:
     members: Members
     ranking: Members  # the members of `hits`: `total`, `max_score` and `hits`
     is_partial: bool
+    seconds: float
+    hit_count: int = 0  # known once `hits` has been called
 
     def hits(self) -> list[Members]:
-        return codec.decode(self.ranking["hits"], _HITS)
+        hits = codec.decode(self.ranking["hits"], _HITS)
+        self.hit_count = len(hits)
+        return hits
 
     def total(self) -> int | None:
         """At least this many documents match. None if they were not counted."""
@@ -43,10 +47,12 @@ class Response:
         return None if count in (None, -1) else int(count)
 
 
-def read_response(data: bytes | Raw) -> Response:
-    members = codec.decode(data, codec.MEMBERS)
+def read_response(answer: Answer) -> Response:
+    members = codec.decode(answer.data, codec.MEMBERS)
     is_partial = bool(_failed_shards(members) or _timed_out(members))
-    return Response(members, codec.decode(members["hits"], codec.MEMBERS), is_partial)
+    return Response(
+        members, codec.decode(members["hits"], codec.MEMBERS), is_partial, answer.seconds
+    )
 
 
 def fetch_response(fetch: Fetch) -> Exchange[Response]:
@@ -56,9 +62,9 @@ def fetch_response(fetch: Fetch) -> Exchange[Response]:
         _notice_result_limit(answer.data)
         raise FailedError(
             Reason.REWRITE_FAILED,
-            f"The cluster answered {answer.status} when asked for the window{_cause(answer.data)}",
+            f"The cluster answered {answer.status} when asked for the window{quoted_cause(answer.data)}",
         )
-    response = read_response(answer.data)
+    response = read_response(answer)
     if response.is_partial:
         own = yield OWN_REQUEST
         members = codec.decode(own.data, codec.MEMBERS) if own.status == 200 else {}
@@ -72,7 +78,7 @@ def _refuse_if_worse(rewritten: Members, own: Members) -> None:
         _notice_result_limit(rewritten["_shards"])
         raise FailedError(
             Reason.SHARD_FAILURES,
-            f"Some shards failed when asked for the window{_cause(rewritten['_shards'])}",
+            f"Some shards failed when asked for the window{quoted_cause(rewritten['_shards'])}",
         )
     if _timed_out(rewritten) and not _timed_out(own):
         raise FailedError(Reason.SHARD_FAILURES, "Some shards timed out when asked for the window.")
@@ -91,7 +97,7 @@ def _notice_result_limit(error: bytes | Raw) -> None:
         raise ResultLimitError(min(map(int, limits)))
 
 
-def _cause(error: bytes | Raw) -> str:
+def quoted_cause(error: bytes | Raw) -> str:
     """The end of a sentence, with the cluster's own words if it gave any."""
     try:
         told: Any = codec.value_of(error)

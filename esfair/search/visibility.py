@@ -25,7 +25,7 @@ class Route(Enum):
 
 
 def attribute_route(search: Search, reader: AttributeReader) -> Route:
-    if not reader.from_source and not _mentions(search, _RELEVANT):
+    if not reader.from_source and not search.mentions(_RELEVANT):
         return Route.ADD
     needed = reader.doc_value_fields
     defined = [name for key in _DEFINITIONS for name in _keys(search.member(key))]
@@ -34,7 +34,7 @@ def attribute_route(search: Search, reader: AttributeReader) -> Route:
             Reason.ATTRIBUTE_HIDDEN, "The request redefines a field that the policy reads."
         )
     route = _route(search, reader)
-    if route is Route.LOOK_UP and "_none_" in search.listed("stored_fields"):
+    if route is Route.LOOK_UP and not search.returns_ids():
         raise SkippedError(
             Reason.ATTRIBUTE_HIDDEN,
             "With `stored_fields: _none_` the hits have no ids by which to read their attribute.",
@@ -63,11 +63,7 @@ def _route(search: Search, reader: AttributeReader) -> Route:
 
 def _returns_whole_source(search: Search) -> bool:
     hiding = frozenset({*SOURCE_PARAMS, "stored_fields", "script_fields"})
-    return not _mentions(search, hiding)
-
-
-def _mentions(search: Search, options: frozenset[str]) -> bool:
-    return not (options.isdisjoint(search.body) and options.isdisjoint(search.params))
+    return not search.mentions(hiding)
 
 
 def _picked(names: set[str], entries: list[Any]) -> set[str]:

@@ -1,1 +1,1 @@
-"""What the integration tests share. None of it uses esfair's own search code."""
+"""What the integration tests share."""

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from esfair.cluster.inspection.findings import Finding, listed
 from esfair.cluster.inspection.questions import Target, UnansweredError
 from esfair.cluster.resolution import field_caps
-from esfair.policy.groups import AllGroup, Group
 from esfair.policy.policy import Policy
 from esfair.policy.validation import closest, did_you_mean
 from esfair.search.attributes import AttributeReader
-from esfair.search.fields import FieldAccess, FieldCaps, field_accesses
+from esfair.search.fields import FieldAccess, FieldCaps, field_access
 from esfair.search.group_queries import within
 from esfair.search.reasons import FailedError, Reason
 
@@ -22,7 +21,7 @@ async def inspect_field(
     """The access is None if the proxy would fail on this field."""
     covered = frozenset(caps.indices)
     try:
-        [access] = field_accesses(_reading_only(field, policy), caps, covered)
+        access = field_access(policy, field, caps, covered)
     except FailedError as error:
         is_missing = error.reason is Reason.MISSING_FIELD
         return None, [Finding("error", await _missing(target, field) if is_missing else str(error))]
@@ -39,16 +38,6 @@ async def inspect_field(
         )
         return None, [Finding("error", problem)]
     return access, findings
-
-
-def _reading_only(field: str, policy: Policy) -> Policy:
-    """The proxy gives up at the first unusable field, but a check should report them all."""
-    groups: dict[str, Group] = {
-        name: group
-        for name, group in policy.groups.items()
-        if not isinstance(group, AllGroup) and group.field == field
-    }
-    return Policy.model_construct(name=policy.name, groups=groups, rescorer=policy.rescorer)
 
 
 async def _missing(target: Target, field: str) -> str:

@@ -7,7 +7,7 @@ from esfair.cluster.caller import Caller
 from esfair.cluster.inspection.findings import Finding
 from esfair.search import codec
 from esfair.search.group_queries import Query
-from esfair.search.responses import _cause
+from esfair.search.responses import quoted_cause
 
 Json = dict[str, Any]
 
@@ -23,7 +23,7 @@ class UnansweredError(Exception):
             super().__init__(f"the cluster refuses this to these credentials ({status}).")
         else:
             problem = "only in part" if status == 200 else status
-            super().__init__(f"the cluster answered {problem}{_cause(data)}")
+            super().__init__(f"the cluster answered {problem}{quoted_cause(data)}")
 
     def finding(self, subject: str) -> Finding:
         if self.is_refusal:

@@ -37,14 +37,16 @@ def after_cursor(job: Job) -> Exchange[Page | None]:
     job = replace(job, start=whole.page.index(position) + 1)
     if job.reach > job.window == len(listing.hits):
         yield from _extend(job, listing)
-    return page_from(listing, decide_on_window(job, listing.rows, scores))
+    page = page_from(listing, decide_on_window(job, listing.rows, scores))
+    page.plan = "after_cursor"
+    return page
 
 
 def _locate(job: Job, cursor: Key, keys: list[Key]) -> Exchange[int | None]:
     if cursor in keys:
         return _only_place(cursor, keys)
     own = yield OWN_REQUEST
-    following = _keys(read_response(own.data).hits()) if own.status == 200 else []
+    following = _keys(read_response(own).hits()) if own.status == 200 else []
     is_inside = not set(following).isdisjoint(keys)
     # Any write moves every BM25 score, but not the values that break ties.
     tie_breakers = _tie_breakers(job, keys)

@@ -1,0 +1,82 @@
+"""What each way of fetching a page would have cost on earlier searches, in hits fetched in full."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median_low
+
+# Measured on OpenSearch 3.5 with the benchmark's corpus. Only their ratios matter much.
+_REQUEST_SECONDS = 1.8e-3
+_HIT_SECONDS = 40e-6
+_BYTE_SECONDS = 8e-9
+_BARE_HIT_SECONDS = 2e-6
+# A measured time counts only where a slower machine could not explain it.
+_MACHINE_MARGIN = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Strategy:
+    head: int  # hits that the first request asks for; 0 to start with the window's shape
+    further: int = 0  # hits to extend the head to, before turning to the shape
+    request_cost: float = _REQUEST_SECONDS / _HIT_SECONDS
+
+
+@dataclass(slots=True)
+class Sample:
+    """One search. Depths count hits from the top of the plain order."""
+
+    decided_at: int  # the depth that the rescorer had to see
+    served_from: int  # the depth of the page's deepest hit
+    available: int  # hits in the window
+    seconds: float  # of the request that fetched the page
+    bytes: int
+    hits: int
+
+
+@dataclass(frozen=True, slots=True)
+class Situation:
+    start: int
+    reach: int
+    window: int
+    has_shape: bool  # whether this kind of search allows requests for the shape
+    needs_window: bool
+
+
+def cheapest(situation: Situation, samples: Sequence[Sample]) -> Strategy:
+    hit_seconds = _HIT_SECONDS + _BYTE_SECONDS * median_low(
+        s.bytes / max(s.hits, 1) for s in samples
+    )
+    measured = median_low(s.seconds / _MACHINE_MARGIN - s.hits * hit_seconds for s in samples)
+    request = max(_REQUEST_SECONDS, measured) / hit_seconds
+    bare_hit = _BARE_HIT_SECONDS / hit_seconds
+
+    def cost(strategy: Strategy, sample: Sample) -> float:
+        shape = request + bare_hit * sample.available
+        beyond_page = max(sample.served_from - situation.reach, 0)
+        if not strategy.head:
+            return shape + request + situation.reach - situation.start + min(beyond_page, request)
+        total = request + min(strategy.head, sample.available)
+        if strategy.head < min(sample.decided_at, strategy.further):
+            total += request + min(strategy.further, sample.available) - strategy.head
+        fetched = max(strategy.head, strategy.further)
+        if fetched < sample.decided_at:
+            total += shape + (request if fetched < sample.served_from else 0)
+        return total
+
+    options = _options(situation, sorted(sample.decided_at for sample in samples), request)
+    return min(options, key=lambda strategy: sum([cost(strategy, sample) for sample in samples]))
+
+
+def _options(situation: Situation, depths: list[int], request: float) -> list[Strategy]:
+    reach, window = situation.reach, situation.window
+    options = [Strategy(window, window, request)]
+    if situation.has_shape:
+        options.append(Strategy(0, 0, request))
+    if situation.needs_window:
+        return options
+    deeper = [depth for depth in depths if depth > reach]
+    # Enough for nearly all that went deeper, and with few of them to go by, a page more.
+    most = min(max([2 * reach - situation.start, *deeper[: len(deeper) * 9 // 10 + 1]]), window)
+    # Spare hits slow every search, so they are for policies that move most pages.
+    heads = [reach, most] if 2 * len(deeper) > len(depths) else [reach]
+    furthers = [most, 0, window] if situation.has_shape else [window]
+    return options + [Strategy(head, further, request) for head in heads for further in furthers]

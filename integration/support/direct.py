@@ -1,0 +1,40 @@
+"""esfair's search path run in this process, so that a test can choose the plan and the moment."""
+
+import json
+
+import msgspec
+
+from esfair.policy.loader import build_config
+from esfair.search import codec
+from esfair.search.address import write_address
+from esfair.search.bodies import read_body
+from esfair.search.coverage import Coverage
+from esfair.search.exchange import OWN_REQUEST, Answer
+from esfair.search.fields import FieldCaps, names_to_ask_about
+from esfair.search.flow import fair_search
+from esfair.search.request import Search
+
+
+def coverage_of(cluster, index, settings, covered=None):
+    policy = build_config({"upstream": cluster.url, "policies": {"p": settings}}).policies["p"]
+    fields = ",".join(names_to_ask_about(policy.fields))
+    caps = msgspec.convert(cluster.ok("GET", f"/{index}/_field_caps?fields={fields}"), FieldCaps)
+    return Coverage(policy, caps, frozenset(covered or caps.indices))
+
+
+def run_search(cluster, index, coverage, body, planner, between=lambda: None):
+    """The response without `took`, the outcome, and the bodies that were sent."""
+    search = Search({}, read_body(json.dumps(body).encode(), "application/json"), "viewer")
+    exchange, sent = fair_search(search, coverage, planner, now=0), []
+    try:
+        fetch = next(exchange)
+        while True:
+            if sent:
+                between()
+            sent.append(body if fetch is OWN_REQUEST else json.loads(codec.encode(fetch.body)))
+            reply = cluster.send("POST", write_address(f"/{index}/_search", fetch.params), sent[-1])
+            fetch = exchange.send(Answer(reply.status, reply.data))
+    except StopIteration as finished:
+        response = json.loads(bytes(finished.value.data))
+        del response["took"]
+        return response, finished.value.outcome, sent
