@@ -8,6 +8,8 @@ from esfair.demo.scenario import WINDOW, Scenario
 
 def describe_fair(annotation: Mapping[str, Any], scenario: Scenario) -> str:
     group = annotation["groups"][scenario.group]
+    if group["target"] in (0, 1):
+        return "FA*IR has nothing to lift: the group is all or none of the matches, or nearly so."
     origin = "as asked" if scenario.share else "the group's share of all matches"
     return (
         f"FA*IR tests every prefix of the list against a target of {group['target']:.0%} "
@@ -23,8 +25,8 @@ def describe_exposure(annotation: Mapping[str, Any], scenario: Scenario) -> str:
         return f"Exposure has nothing to compare: the best {WINDOW} hits lack one of the two sides."
     return (
         f"Exposure shares out attention, which falls with position, among the best {WINDOW} hits. "
-        f"A member of the group got {group['ratio_before']:.2f} times the attention of any other "
-        f"hit, on average, and now gets {group['ratio_after']:.2f} (target {group['target']:g}) "
+        f"A member of the group got {group['ratio_before']:.3f} times the attention of any other "
+        f"hit, on average, and now gets {group['ratio_after']:.3f} (target {group['target']:g}) "
         f"over many viewers; the column shows one viewer's draw. {_verdict(annotation)}"
     )
 
@@ -35,7 +37,7 @@ def _verdict(annotation: Mapping[str, Any]) -> str:
     verdict = (
         "The plain order missed this constraint and the new one meets it."
         if annotation["satisfied"]
-        else "No order of these hits meets this constraint; this is the nearest."
+        else f"No order of the best {WINDOW} hits meets this constraint; this is the nearest."
     )
     if annotation["ndcg"] is not None:
         verdict += f" It keeps {annotation['ndcg']:.2%} of the plain order's relevance (NDCG)."

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from math import isnan
 
 from esfair.demo.errors import DemoError
@@ -49,6 +50,7 @@ def table_scenario(
         if missing := cells[score].count(None):
             ranking += f" Rows without a {score} come last ({missing:,})."
 
+    label = _label_column(table, taken=(field, score))
     return Scenario(
         story=[
             *table.notes,
@@ -58,7 +60,7 @@ def table_scenario(
         documents=_documents({names[column]: cells[column] for column in cells}),
         field_types={names[column]: kind for column, kind in types.items()},
         query=search,
-        label_field=names[_label_column(table, taken=(field, score))],
+        label_field=names[label] if label else None,
         group="protected",
         group_field=names[field],
         group_values=values,
@@ -120,10 +122,14 @@ def _scores(table: Table, column: str, decimal: str | None) -> list[float | None
     return [None if isnan(score) else score for score in scores.tolist()]
 
 
-def _label_column(table: Table, taken: Sequence[str | None]) -> str:
-    named = [column for column in table.columns if column.casefold() in LABEL_COLUMNS]
-    free = [column for column in table.columns if column not in taken]
-    return [*named, *free, *table.columns][0]
+def _label_column(table: Table, taken: Sequence[str | None]) -> str | None:
+    named = (column for column in table.columns if column.casefold() in LABEL_COLUMNS)
+    unique = (
+        column
+        for column, cells in table.columns.items()
+        if column not in taken and len(set(cells)) == len(cells)
+    )
+    return next(chain(named, unique), None)
 
 
 def _documents(fields: Mapping[str, Sequence[object]]) -> list[dict[str, object]]:

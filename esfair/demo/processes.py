@@ -21,6 +21,12 @@ GRACE_SECONDS = 10
 TAIL_LINES = 25
 
 
+def log_tail(log: Path) -> str:
+    lines = log.read_text(encoding="utf-8", errors="replace").splitlines()
+    # Java's stack frames would crowd out the line that gives the cause.
+    return "\n".join([line for line in lines if not line.startswith("\tat ")][-TAIL_LINES:])
+
+
 @dataclass(frozen=True)
 class Child:
     name: str
@@ -31,10 +37,7 @@ class Child:
         return self.log.read_text(encoding="utf-8", errors="replace")
 
     def failure(self, problem: str) -> DemoError:
-        # Java's stack frames would crowd out the line that gives the cause.
-        lines = [line for line in self.output().splitlines() if not line.startswith("\tat ")]
-        tail = "\n".join(lines[-TAIL_LINES:])
-        return DemoError(f"{self.name} {problem}. Its log ends:\n{tail}")
+        return DemoError(f"{self.name} {problem}. Its log ends:\n{log_tail(self.log)}")
 
     def wait_for(self, probe: Callable[[], T | None], *, seconds: float) -> T:
         """Return the probe's first answer, unless the child ends or time runs out before it."""

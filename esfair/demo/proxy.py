@@ -27,12 +27,12 @@ class RunningProxy:
 
 @contextmanager
 def local_proxy(
-    config: Mapping[str, object] | Path, *, env: Mapping[str, str] = {}
+    config: Mapping[str, object] | Path, *, env: Mapping[str, str] = {}, module: str = "esfair"
 ) -> Iterator[RunningProxy]:
     """Yield a proxy that is ready for requests.
 
     A file is served as it is. A mapping without `listen` gets a free loopback port.
-    `env` adds to this process's environment.
+    `env` adds to this process's environment, and `module` is the program to run.
     """
     with ExitStack() as stack:
         if not isinstance(config, Path):
@@ -42,7 +42,7 @@ def local_proxy(
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="esfair-"))
             config = Path(folder, "policy.yml")
             config.write_text(text, encoding="utf-8")
-        command = [sys.executable, "-m", "esfair", "serve", "--config", str(config)]
+        command = [sys.executable, "-m", module, "serve", "--config", str(config)]
         proxy = stack.enter_context(child_process("The proxy", command, env={**os.environ, **env}))
         ready = proxy.wait_for(lambda: READY_LINE.search(proxy.output()), seconds=START_SECONDS)
         yield RunningProxy(ready[1], proxy.process.pid, proxy.log, config)

@@ -6,16 +6,19 @@ import socket
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
 from rich.console import Console
 
 from esfair.demo.client import Client
+from esfair.demo.errors import DemoError
 from esfair.demo.index import check_index_name, demo_index, exposure_alias
 from esfair.demo.opensearch import local_opensearch
+from esfair.demo.processes import log_tail
 from esfair.demo.proxy import local_proxy
 from esfair.demo.scenario import Scenario
 from esfair.demo.stopping import Stopped
-from esfair.demo.view import Answers, print_comparison
+from esfair.demo.view import Answers, Json, print_comparison
 
 USUAL_PORT = 9201
 # Exposure draws one order per viewer. Naming one makes the output repeat.
@@ -47,9 +50,9 @@ def run_demo(
         proxy = running.enter_context(local_proxy(config))
         through_proxy = Client(proxy.url, cluster.authorization)
         answers = Answers(
-            plain=cluster.send("POST", f"/{index}/{SEARCH}", scenario.search),
-            fair=through_proxy.send("POST", f"/{index}/{SEARCH}", scenario.search),
-            exposure=through_proxy.send("POST", f"/{alias}/{SEARCH}", scenario.search),
+            plain=_search(cluster, index, scenario),
+            fair=_rescored(through_proxy, index, scenario, proxy.log),
+            exposure=_rescored(through_proxy, alias, scenario, proxy.log),
         )
         print_comparison(Console(), scenario, answers)
         if once:
@@ -66,6 +69,20 @@ def run_demo(
             )
             while True:
                 time.sleep(1)
+
+
+def _search(server: Client, index: str, scenario: Scenario) -> Json:
+    answer: Json = server.send("POST", f"/{index}/{SEARCH}", scenario.search)
+    return answer
+
+
+def _rescored(proxy: Client, index: str, scenario: Scenario, log: Path) -> Json:
+    answer = _search(proxy, index, scenario)
+    annotation = answer.get("fairness", {})
+    if annotation.get("outcome") not in ("reordered", "unchanged"):
+        cause = annotation.get("message", "no policy covers it.")
+        raise DemoError(f"The proxy left the search plain: {cause}\n{log_tail(log)}")
+    return answer
 
 
 def _port() -> int:

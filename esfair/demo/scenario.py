@@ -13,7 +13,7 @@ class Scenario:
     documents: Sequence[Mapping[str, object]]
     field_types: Mapping[str, str]
     query: Mapping[str, object]
-    label_field: str
+    label_field: str | None  # None: hits are shown by row number
     group: str
     group_field: str
     group_values: Sequence[str]
@@ -21,7 +21,7 @@ class Scenario:
 
     @property
     def search(self) -> dict[str, object]:
-        fields = [self.label_field, self.group_field]
+        fields = [field for field in (self.label_field, self.group_field) if field]
         return {"size": K, "_source": fields, "query": self.query}
 
     def policies(self, fair_index: str, exposure_index: str) -> dict[str, object]:

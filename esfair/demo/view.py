@@ -33,8 +33,6 @@ def printable(text: str) -> str:
 def print_comparison(console: Console, scenario: Scenario, answers: Answers) -> None:
     if not answers.plain["hits"]["hits"]:
         raise DemoError("The search matched nothing. Try another --query or --search-field.")
-    for answer in (answers.fair, answers.exposure):
-        _require_rescored(answer)
 
     def say(paragraph: str) -> None:
         console.print(Text("\n" + printable(paragraph)))
@@ -50,12 +48,6 @@ def print_comparison(console: Console, scenario: Scenario, answers: Answers) -> 
     say(legend)
     say(describe_fair(answers.fair["fairness"], scenario))
     say(describe_exposure(answers.exposure["fairness"], scenario))
-
-
-def _require_rescored(answer: Json) -> None:
-    annotation = answer.get("fairness", {})
-    if annotation.get("outcome") not in ("reordered", "unchanged"):
-        raise DemoError(f"The proxy did not rescore the search: {annotation or 'no policy fits'}")
 
 
 def _side_by_side(scenario: Scenario, answers: Answers) -> Table:

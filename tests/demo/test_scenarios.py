@@ -64,6 +64,12 @@ def test_the_search_goes_to_the_column_with_most_matches():
     assert scenario(query="singer", search_field="NAME").query == {"match": {"name": "singer"}}
 
 
+@pytest.mark.parametrize(("codes", "label"), [(["a", "b"], "code"), (["a", "a"], None)])
+def test_without_a_name_hits_are_labelled_by_a_column_that_tells_them_apart(codes, label):
+    table = Table("t.csv", {"batch": ["9", "9"], "sex": ["f", "m"], "code": codes})
+    assert table_scenario(table, field="sex", protected=["f"]).label_field == label
+
+
 def test_a_comma_separates_values_unless_it_is_part_of_one():
     shown = scenario(protected=["female, male", "other, specified"])
     assert shown.group_values == ["female", "male", "other, specified"]

@@ -31,10 +31,10 @@ def answer(places, figures=None, **changes):
     return {"hits": hits, "fairness": annotation | changes}
 
 
-def shown(ratio_before=0.25, **changes):
+def shown(target=0.4, ratio_before=0.25, **changes):
     answers = Answers(
         answer([1, 2, 3]),
-        answer([1, 3, 2], {"target": 0.4, "required": 1, "before": 0, "after": 1}, **changes),
+        answer([1, 3, 2], {"target": target, "required": 1, "before": 0, "after": 1}, **changes),
         answer([3, 1, 2], {"target": 1.0, "ratio_before": ratio_before, "ratio_after": 1.0}),
     )
     output = StringIO()
@@ -59,16 +59,17 @@ def test_a_documents_text_stays_text():
 
 def test_the_words_carry_the_annotations_figures():
     assert "at least 1 of the group: it held 0 and now holds 1" in words()
-    assert "got 0.25 times" in words()
+    assert "got 0.250 times" in words()
     assert "keeps 98.70%" in words()
 
 
 def test_the_words_follow_the_verdict():
     assert "this is the nearest" in words(satisfied=False)
     assert "already met" in words(satisfied_before=True)
+    assert "nothing to lift" in words(target=1)
     assert "nothing to compare" in words(ratio_before=None)
 
 
-def test_a_failed_search_is_not_shown_as_a_result():
-    with pytest.raises(DemoError, match="unreadable_field"):
-        shown(outcome="failed", reason="unreadable_field")
+def test_an_empty_result_is_explained():
+    with pytest.raises(DemoError, match="matched nothing"):
+        print_comparison(Console(), SCENARIO, Answers(answer([]), answer([]), answer([])))
