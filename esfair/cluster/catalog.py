@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections import defaultdict
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 
@@ -10,13 +11,17 @@ from esfair.cluster.caller import Caller
 from esfair.cluster.resolution import (
     INDEX_OPTIONS,
     UnresolvedError,
+    field_caps,
     guess,
     point_in_time_target,
     resolve,
 )
 from esfair.policy.policy import Policy
 from esfair.search.coverage import Coverage
+from esfair.search.fields import names_to_ask_about
 from esfair.search.plans.planner import Planner
+from esfair.search.plugin import PluginRescorer
+from esfair.search.request import Search
 
 _MOST_ENTRIES = 2048
 _SHORTEST_LIFE_SECONDS = 1.0
@@ -34,10 +39,15 @@ class Subject:
     target: str
     options: tuple[tuple[str, str], ...] = ()
     pit_id: str | None = None
+    requested: PluginRescorer | None = None  # applies if none of the operator's policies does
 
     @classmethod
-    def of(cls, target: str, params: Mapping[str, str], pit_id: str | None = None) -> "Subject":
-        return cls(target, tuple([(n, params[n]) for n in INDEX_OPTIONS if n in params]), pit_id)
+    def of(cls, target: str, params: Mapping[str, str], search: Search | None = None) -> "Subject":
+        requested = search.requested if search else None
+        if pit_id := search and search.pit_id():
+            return cls("", (), pit_id, requested)
+        options = tuple([(name, params[name]) for name in INDEX_OPTIONS if name in params])
+        return cls(target, options, None, requested)
 
 
 @dataclass(slots=True)
@@ -51,7 +61,7 @@ class _Entry:
 class Catalog:
     def __init__(self, policies: Mapping[str, Policy]) -> None:
         self.policies = policies
-        self.planners = {name: Planner() for name in policies}
+        self.planners: defaultdict[str, Planner] = defaultdict(Planner)
         self._entries: dict[Hashable, _Entry] = {}
         self._lookups: dict[Hashable, asyncio.Task[Coverage | None]] = {}
 
@@ -59,6 +69,8 @@ class Catalog:
         self, caller: Caller, subject: Subject, *, since: float = 0.0
     ) -> Coverage | None:
         """The policy that covers a search. With `since`, as the cluster said after that time."""
+        if not self.policies and not subject.requested:
+            return None
         key = (caller.identity(), subject)
         entry, now = self._entries.get(key), time.monotonic()
         if entry is None or now >= entry.expires_at or entry.asked_at < since:
@@ -96,16 +108,17 @@ class Catalog:
         try:
             if subject.pit_id:
                 target = await point_in_time_target(caller, subject.pit_id)
-            coverage = None
-            if target is not None:
-                coverage = await resolve(caller, self.policies, target, dict(subject.options))
+            coverage = None if target is None else await self._resolve(caller, subject, target)
         except UnresolvedError as error:
             if error.status not in (400, 401, 403, 404):  # the search will be refused as well
                 logger.warning("A search's indices could not be resolved: %s", error)
                 if known:
                     return known
             entries.pop(key, None)
-            return guess(self.policies, target or "")
+            guessed = guess(self.policies, target or "")
+            if guessed is None and subject.requested:
+                return Coverage(subject.requested.policy(), None, frozenset())
+            return guessed
         if coverage and known and coverage.is_same_as(known):
             coverage = known  # with what its searches have taught
         entries.pop(key, None)
@@ -113,6 +126,15 @@ class Catalog:
         if len(entries) > _MOST_ENTRIES:
             del entries[next(iter(entries))]
         return coverage
+
+    async def _resolve(self, caller: Caller, subject: Subject, target: str) -> Coverage | None:
+        options = dict(subject.options)
+        coverage = await resolve(caller, self.policies, target, options) if self.policies else None
+        if coverage or not subject.requested:
+            return coverage
+        policy = subject.requested.policy()
+        caps = await field_caps(caller, target, names_to_ask_about(policy.fields), options)
+        return Coverage(policy, caps, frozenset(caps.indices)) if caps.indices else None
 
 
 def _entry(coverage: Coverage | None, subject: Subject, asked_at: float) -> _Entry:

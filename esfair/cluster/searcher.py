@@ -3,17 +3,18 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from typing import TypeVar
 
 from esfair.cluster.caller import Caller
 from esfair.cluster.catalog import Catalog, Subject
-from esfair.policy.policy import Policy
 from esfair.search.coverage import Coverage
 from esfair.search.exchange import OWN_REQUEST, Answer, Exchange, Fetch
 from esfair.search.flow import Reply, fair_search, plain_search
 from esfair.search.outcome import Outcome
 from esfair.search.reasons import LeftPlainError
 from esfair.search.request import Search
+from esfair.search.templates import rendered_search
 
 T = TypeVar("T")
 Send = Callable[[Fetch], Awaitable[Answer]]
@@ -21,6 +22,15 @@ Send = Callable[[Fetch], Awaitable[Answer]]
 # Each of these takes about a millisecond; below them, changing threads costs more than it saves.
 LARGE_REQUEST_BYTES = 32 * 1024
 LARGE_ANSWER_BYTES = 256 * 1024
+
+
+@dataclass(slots=True)
+class Asked:
+    """One search of a request: what it is on, and the search or why it cannot be read."""
+
+    subject: Subject
+    search: Search | LeftPlainError
+    is_template: bool = False
 
 
 class Searcher:
@@ -33,22 +43,34 @@ class Searcher:
         self._own: Answer | None = None
         self._began = time.monotonic()
 
-    async def coverage(self, subject: Subject) -> Coverage | None:
-        return await self._catalog.coverage(self._caller, subject)
+    async def reply(self, asked: Asked, coverage: Coverage | None) -> Reply:
+        if coverage and asked.is_template and isinstance(asked.search, Search):
+            asked = await self._rendered(asked, asked.search)
+            coverage = await self._catalog.coverage(self._caller, asked.subject)
+        if coverage is None:
+            return await self._untouched()
+        if isinstance(asked.search, LeftPlainError):
+            outcome = Outcome(coverage.policy, left_plain=asked.search)
+            return await self._run(plain_search(outcome), is_slow=False)
 
-    async def fair(self, search: Search, subject: Subject, coverage: Coverage) -> Reply:
-        reply = await self._fair(search, coverage)
+        reply = await self._fair(asked.search, coverage)
         if reply.outcome is None or not reply.outcome.suggests_stale_mapping:
             return reply
-        current = await self._catalog.coverage(self._caller, subject, since=self._began)
+        current = await self._catalog.coverage(self._caller, asked.subject, since=self._began)
         if current is None:
-            return await self.untouched()
-        return reply if current.is_same_as(coverage) else await self._fair(search, current)
+            return await self._untouched()
+        return reply if current.is_same_as(coverage) else await self._fair(asked.search, current)
 
-    async def plain(self, policy: Policy, why: LeftPlainError) -> Reply:
-        return await self._run(plain_search(Outcome(policy, left_plain=why)), is_slow=False)
+    async def _rendered(self, asked: Asked, template: Search) -> Asked:
+        """Paging hides inside a template, so the cluster is asked to spell the search out."""
+        answer = await self._caller.ask("", "_render/template", body=template.body)
+        try:
+            search = rendered_search(template, Answer(answer.status, answer.data))
+            return Asked(Subject.of(asked.subject.target, template.params, search), search)
+        except LeftPlainError as error:
+            return Asked(asked.subject, error)
 
-    async def untouched(self) -> Reply:
+    async def _untouched(self) -> Reply:
         own = await self._fetch(OWN_REQUEST)
         return Reply(own.status, own.data, None)
 
@@ -56,6 +78,7 @@ class Searcher:
         policy = coverage.policy
         is_slow = sum(map(len, search.body.values())) > LARGE_REQUEST_BYTES
         is_slow = is_slow or policy.rescorer.is_slow(policy.k, policy.window, len(policy.groups))
+        is_slow = is_slow or bool(search.requested)  # its table may not be built yet
         exchange = fair_search(search, coverage, self._catalog.planners[policy.name], time.time())
         return await self._run(exchange, is_slow=is_slow)
 

@@ -9,6 +9,7 @@ from esfair.policy.config import Config
 from esfair.policy.document import Document
 from esfair.policy.explain import explain
 from esfair.policy.mistakes import ConfigError, Mistake
+from esfair.policy.policy import Policy
 from esfair.policy.syntax import UnreadableYamlError, compose
 
 __all__ = ["ConfigError", "build_config", "parse_config"]
@@ -44,3 +45,8 @@ def build_config(data: Mapping[str, object]) -> Config:
     except ValidationError as error:
         mistakes = [Mistake(path, words) for path, words in explain(error, data, templates={})]
         raise ConfigError.listing(mistakes, source=None) from None
+
+
+def build_policy(name: str, settings: Mapping[str, object]) -> Policy:
+    """One policy by itself, for uses that involve no cluster's address."""
+    return build_config({"upstream": "http://unused", "policies": {name: settings}}).policies[name]

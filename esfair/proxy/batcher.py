@@ -1,7 +1,7 @@
 """Many searches advancing in step, with one `_msearch` for each round of their fetches."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from typing import Any, TypeVar
 
 from esfair.search.exchange import Answer, Fetch
@@ -11,17 +11,17 @@ Round = list[tuple[int, Fetch]]  # each fetch with the number of the item that w
 
 
 class Batcher:
-    def __init__(self, send_round: Callable[[Round], Awaitable[Sequence[Answer]]]) -> None:
+    def __init__(self, send_round: Callable[[Round], Awaitable[Mapping[int, Answer]]]) -> None:
         self._send_round = send_round
         self._waiting: dict[int, tuple[Fetch, asyncio.Future[Answer]]] = {}
         self._running = 0
         self._all_paused = asyncio.Event()
 
     async def send(self, item: int, fetch: Fetch) -> Answer:
-        answer = asyncio.get_running_loop().create_future()
+        answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
         self._waiting[item] = fetch, answer
         self._pause()
-        return await answer  # type: ignore[no-any-return]
+        return await answer
 
     async def run(self, searches: Sequence[Coroutine[Any, Any, T]]) -> list[T]:
         tasks = [asyncio.create_task(search) for search in searches]
@@ -43,8 +43,8 @@ class Batcher:
         if waiting:
             answers = await self._send_round([(item, fetch) for item, (fetch, _) in waiting])
             self._running = len(waiting)
-            for (_, (_, future)), answer in zip(waiting, answers, strict=True):
-                future.set_result(answer)
+            for item, (_, future) in waiting:
+                future.set_result(answers[item])
 
     def _pause(self, _: object = None) -> None:
         self._running -= 1

@@ -1,6 +1,6 @@
 """A client's search request, read whole, and the response that it is given."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from aiohttp import hdrs, web
@@ -10,26 +10,28 @@ from multidict import CIMultiDictProxy
 from esfair.cluster.caller import JSON, Caller
 from esfair.cluster.searcher import LARGE_REQUEST_BYTES, off_loop_if
 from esfair.cluster.upstream import Fetched, Headers
-from esfair.proxy.headers import OUTCOME, REASON, end_to_end
+from esfair.proxy.headers import end_to_end, for_client
 from esfair.proxy.relay import relay
 from esfair.proxy.responses import ExactResponse
+from esfair.proxy.tally import Tally
 from esfair.search.address import Address, write_address
 from esfair.search.bodies import MAX_BODY_BYTES, BodyTooLargeError, inflate, syntax_of
 from esfair.search.outcome import Outcome
 from esfair.search.presentation import PRESENTATION_PARAMS, Presentation, read_presentation
 
-_BODY_AND_PRESENTATION_PARAMS = ("source", "source_content_type", *PRESENTATION_PARAMS)
+_SOURCE_PARAMS = ("source", "source_content_type")
+_BODY_AND_PRESENTATION_PARAMS = (*_SOURCE_PARAMS, *PRESENTATION_PARAMS)
 _WORTH_COMPRESSING_BYTES = 64 * 1024
 _QUICK_TO_INFLATE_BYTES = 1024  # deflate packs up to a thousand bytes into one
-# A batch has one header for all its items, which shows the outcome that most needs attention.
-_BY_URGENCY = ("failed", "skipped", "reordered", "shadowed", "unchanged")
 
 
 @dataclass(slots=True)
 class Incoming:
     request: web.BaseRequest
     caller: Caller
+    tally: Tally
     address: Address
+    raw_target: str
     wire_body: bytes  # as it arrived, perhaps compressed
     media_type: str
     presentation: Presentation
@@ -42,6 +44,18 @@ class Incoming:
         encoding = self.request.headers.get(hdrs.CONTENT_ENCODING, "")
         is_slow = bool(encoding) and len(self.wire_body) > _QUICK_TO_INFLATE_BYTES
         return await off_loop_if(is_slow, inflate, self.wire_body, encoding)
+
+    def replace_body(self, body: bytes) -> None:
+        """From here on, this JSON counts as what the client sent."""
+        if not self.wire_body:
+            given = self.address.params
+            self.address.params = {n: given[n] for n in given if n not in _SOURCE_PARAMS}
+            self.raw_target = write_address(self.raw_target.partition("?")[0], self.address.params)
+        if syntax_of(self.media_type) != "json":
+            self.media_type = JSON
+        self.wire_body, headers = body, self.caller.headers
+        headers.popall(hdrs.CONTENT_ENCODING, None)
+        headers.update({hdrs.CONTENT_TYPE: self.media_type, hdrs.CONTENT_LENGTH: str(len(body))})
 
     async def send_rewritten(self, endpoint: str, params: dict[str, str], body: bytes) -> Fetched:
         content_type, accept = JSON, JSON
@@ -57,7 +71,7 @@ class Incoming:
 
     async def send_own(self) -> Fetched:
         """The client's own request, answered in whole, compact JSON."""
-        target = self.request.raw_path
+        target = self.raw_target
         if not self.presentation.is_plain:
             given = self.address.params
             params = {name: given[name] for name in given if name not in PRESENTATION_PARAMS}
@@ -66,14 +80,15 @@ class Incoming:
         headers.popall(hdrs.ACCEPT_ENCODING, None)
         return await self.caller.upstream.read(self.request.method, target, headers, self.wire_body)
 
-    async def relay(self, outcomes: Sequence[Outcome] = ()) -> web.StreamResponse:
-        return await relay(self.caller.upstream, self.request, self.wire_body, marks(outcomes))
+    async def relay(self, marks: Mapping[str, str] = {}) -> web.StreamResponse:
+        return await relay(self.request, self.caller, self.raw_target, self.wire_body, marks)
 
     async def pass_on(self, own: Fetched) -> web.StreamResponse:
         """Give the client the answer to `send_own`, as the cluster would have written it."""
         if not self.presentation.is_plain:
             return await self.relay()
-        return ExactResponse(status=own.status, headers=end_to_end(own.headers), body=own.data)
+        headers = for_client(self.caller.headers, own.status, own.headers)
+        return ExactResponse(status=own.status, headers=headers, body=own.data)
 
     async def respond(
         self,
@@ -84,7 +99,7 @@ class Incoming:
     ) -> web.StreamResponse:
         headers: Headers = end_to_end(received)
         headers.popall(hdrs.CONTENT_LENGTH, None)
-        headers.extend(marks(outcomes))
+        headers.extend(self.tally.marks(outcomes))
         if self.presentation.is_plain or status != 200:
             body = bytes(data)
         else:
@@ -101,7 +116,7 @@ class Incoming:
 
 
 async def read_incoming(
-    request: web.BaseRequest, caller: Caller, address: Address
+    request: web.BaseRequest, caller: Caller, tally: Tally, address: Address
 ) -> Incoming | None:
     """None if the cluster will refuse the request as it stands. Raises BodyTooLargeError."""
     headers, given = request.headers, address.params
@@ -116,16 +131,17 @@ async def read_incoming(
         PRESENTATION_PARAMS if wire_body or "source" not in given else _BODY_AND_PRESENTATION_PARAMS
     )
     params = {name: value for name, value in given.items() if name not in ours}
-    return Incoming(request, caller, address, wire_body, media_type, presentation, params)
-
-
-def marks(outcomes: Sequence[Outcome]) -> dict[str, str]:
-    if not outcomes:
-        return {}
-    outcome = min(outcomes, key=lambda outcome: _BY_URGENCY.index(outcome.name))
-    if outcome.left_plain:
-        return {OUTCOME: outcome.name, REASON: outcome.left_plain.reason.value}
-    return {OUTCOME: outcome.name}
+    return Incoming(
+        request,
+        caller,
+        tally,
+        address,
+        request.raw_path,
+        wire_body,
+        media_type,
+        presentation,
+        params,
+    )
 
 
 async def _read_limited(request: web.BaseRequest) -> bytes:

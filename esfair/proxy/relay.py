@@ -5,27 +5,25 @@ from collections.abc import Mapping
 import aiohttp
 from aiohttp import web
 
-from esfair.cluster.upstream import Upstream
-from esfair.proxy.headers import end_to_end
+from esfair.cluster.caller import Caller
+from esfair.proxy.headers import for_client
 from esfair.proxy.responses import ExactResponse, ExactStream
 
 
 async def relay(
-    upstream: Upstream,
     request: web.BaseRequest,
+    caller: Caller,
+    target: str,
     body: bytes | None = None,
     marks: Mapping[str, str] = {},
 ) -> web.StreamResponse:
-    """`body` is the request's own, if it has been read already. `marks` are headers to add."""
+    """`body` is the request's, if it has been read already. `marks` are headers to add."""
     content = request.content
     if body is None and content.is_eof():
         body = content.read_nowait()  # it is all here, and one write is cheaper than a stream
     sent = content if body is None else body or None
-    answer = await upstream.open(
-        request.method, request.raw_path, end_to_end(request.headers), sent
-    )
-    async with answer:
-        headers = end_to_end(answer.headers)
+    async with await caller.upstream.open(request.method, target, caller.headers, sent) as answer:
+        headers = for_client(caller.headers, answer.status, answer.headers)
         headers.extend(marks)
         if answer.content.is_eof() and request.method != "HEAD":
             data = answer.content.read_nowait()

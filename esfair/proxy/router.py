@@ -12,18 +12,29 @@ from esfair.policy.config import Config
 from esfair.proxy.headers import end_to_end
 from esfair.proxy.incoming import read_incoming
 from esfair.proxy.multi import serve_batch
+from esfair.proxy.plugin_tables import TABLES, PluginTables
 from esfair.proxy.relay import relay
 from esfair.proxy.responses import error_response, json_response
 from esfair.proxy.single import serve_search
+from esfair.proxy.sniffing import SNIFFING, serve_sniffing
 from esfair.proxy.tally import Tally
-from esfair.search.address import Address, Endpoint, search_address
+from esfair.proxy.unopened import serve_uncovered_api
+from esfair.search.address import Address, Endpoint, read_params, search_address
 from esfair.search.bodies import BodyTooLargeError
+from esfair.search.plugin import PluginError
 
 HEALTH_PATH = "/_esfair/health"
 # Creating or deleting an index, and the calls that change what a name points to or maps.
 _CHANGES_INDICES = re.compile(
     r"/[^/_?][^/?]*/?(\?|$)|(/[^/?]*)?/_(alias|aliases|mapping|rollover|data_stream|open|close)\b"
 )
+_SERVERS = {
+    Endpoint.SEARCH: serve_search,
+    Endpoint.TEMPLATE: serve_search,
+    Endpoint.BATCH: serve_batch,
+    Endpoint.TEMPLATE_BATCH: serve_batch,
+    Endpoint.UNCOVERED: serve_uncovered_api,
+}
 
 logger = logging.getLogger(__name__)
 
@@ -33,6 +44,7 @@ class Router:
         self._upstream = upstream
         self._catalog = Catalog(config.policies)
         self._tally = Tally()
+        self._tables = PluginTables()
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         try:
@@ -42,37 +54,47 @@ class Router:
             return error_response(error.status, "upstream_error", str(error))
         except BodyTooLargeError as error:
             return error_response(413, "body_too_large", str(error))
+        except PluginError as error:
+            return error_response(400, "bad_request", str(error))
 
     async def _route(self, request: web.BaseRequest) -> web.StreamResponse:
-        target = request.raw_path
+        method, target = request.method, request.raw_path
         if not target.startswith("/"):
             return error_response(400, "bad_request", "The request's target must be a path.")
-        if target.startswith(HEALTH_PATH) and request.method in ("GET", "HEAD"):
+        if target.partition("?")[0] == HEALTH_PATH and method in ("GET", "HEAD"):
             return json_response(200, {"status": "ok", "searches": self._tally.counts})
         await _invite_body(request)
-        address = search_address(request.method, target) if self._catalog.policies else None
-        if address:
-            return await self._search(request, address)
-        if request.method in ("GET", "HEAD") or not _CHANGES_INDICES.match(target):
-            return await relay(self._upstream, request)
-        try:
-            return await relay(self._upstream, request)
-        finally:
-            self._catalog.forget()
-
-    async def _search(self, request: web.BaseRequest, address: Address) -> web.StreamResponse:
         caller = Caller(self._upstream, end_to_end(request.headers))
-        is_single = address.endpoint is Endpoint.SEARCH
-        # Otherwise the body can name the indices, in a batch's headers or as a point in time.
-        if is_single and address.target:
-            subject = Subject.of(address.target, address.params)
-            if await self._catalog.coverage(caller, subject) is None:
-                return await relay(self._upstream, request)
-        incoming = await read_incoming(request, caller, address)
-        if incoming is None:
-            return await relay(self._upstream, request)
-        serve = serve_search if is_single else serve_batch
-        return await serve(incoming, self._catalog, self._tally)
+        if address := search_address(method, target):
+            return await self._search(request, caller, address)
+        if path := TABLES.match(target):
+            return await self._tables.serve(caller, method, path)
+        if method == "GET" and SNIFFING.match(target):
+            address = Address(Endpoint.UNCOVERED, "", "", read_params(target.partition("?")[2]))
+            if incoming := await read_incoming(request, caller, self._tally, address):
+                return await serve_sniffing(incoming)
+        try:
+            return await relay(request, caller, target)
+        finally:
+            if method not in ("GET", "HEAD") and _CHANGES_INDICES.match(target):
+                self._catalog.forget()
+
+    async def _search(
+        self, request: web.BaseRequest, caller: Caller, address: Address
+    ) -> web.StreamResponse:
+        incoming = None
+        try:
+            incoming = await read_incoming(request, caller, self._tally, address)
+            if incoming:
+                return await _SERVERS[address.endpoint](incoming, self._catalog)
+        except BodyTooLargeError:
+            # It may still pass if none of it is lost, and its path shows that no policy applies.
+            is_whole = incoming or request.content_length
+            if not is_whole or address.is_batch or not address.target:
+                raise
+            if await self._catalog.coverage(caller, Subject.of(address.target, address.params)):
+                raise
+        return await (incoming.relay() if incoming else relay(request, caller, request.raw_path))
 
 
 async def _invite_body(request: web.BaseRequest) -> None:

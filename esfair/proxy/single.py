@@ -1,19 +1,16 @@
-"""`_search`: one search, with one HTTP request for each fetch."""
+"""`_search` and `_search/template`: one search, with one HTTP request for each fetch."""
 
 from aiohttp import web
 
-from esfair.cluster.catalog import Catalog, Subject
-from esfair.cluster.searcher import LARGE_REQUEST_BYTES, Searcher, off_loop_if
+from esfair.cluster.catalog import Catalog
+from esfair.cluster.searcher import Searcher
 from esfair.cluster.upstream import Fetched
-from esfair.proxy.headers import VIEWER
+from esfair.proxy.headers import PRODUCT
 from esfair.proxy.incoming import Incoming
-from esfair.proxy.tally import Tally
-from esfair.proxy.unopened import leave_unopened
+from esfair.proxy.reading import read_single
+from esfair.proxy.unopened import leave_unopened, relay_uncovered
 from esfair.search import codec
-from esfair.search.bodies import read_body, syntax_of
 from esfair.search.exchange import OWN_REQUEST, Answer, Fetch
-from esfair.search.reasons import SkippedError
-from esfair.search.request import Search
 
 
 class _Channel:
@@ -29,40 +26,24 @@ class _Channel:
             fetched = await self._incoming.send_rewritten("_search", fetch.params, body)
             if self.shown is None and fetched.status == 200:
                 self.shown = fetched
+            # OpenSearch, unlike Elasticsearch, ends a template's response with its status.
+            is_template = self._incoming.address.is_template
+            if is_template and fetched.status == 200 and PRODUCT not in fetched.headers:
+                fetched.data = codec.with_member(fetched.data, "status", 200)
         return Answer(fetched.status, fetched.data, fetched.seconds)
 
 
-async def serve_search(incoming: Incoming, catalog: Catalog, tally: Tally) -> web.StreamResponse:
-    channel = _Channel(incoming)
-    searcher = Searcher(catalog, incoming.caller, channel.send)
-    subject = Subject.of(incoming.address.target, incoming.params)
-    search: Search | SkippedError
-    try:
-        search = await _read_search(incoming)
-        if pit_id := search.pit_id():
-            subject = Subject.of("", {}, pit_id)
-    except SkippedError as error:
-        search = error
-
-    coverage = await searcher.coverage(subject)
+async def serve_search(incoming: Incoming, catalog: Catalog) -> web.StreamResponse:
+    asked = await read_single(incoming)
+    coverage = await catalog.coverage(incoming.caller, asked.subject)
     if coverage is None:
-        return await incoming.relay()
+        return await relay_uncovered(incoming)
     if not incoming.presentation.is_writable:
-        return await leave_unopened(incoming, coverage.policy, tally)
-    if isinstance(search, SkippedError):
-        reply = await searcher.plain(coverage.policy, search)
-    else:
-        reply = await searcher.fair(search, subject, coverage)
+        return await leave_unopened(incoming, coverage.policy)
 
+    channel = _Channel(incoming)
+    reply = await Searcher(catalog, incoming.caller, channel.send).reply(asked, coverage)
     assert channel.shown is not None, "every reply rests on an answer"
     if reply.outcome is None:
         return await incoming.pass_on(channel.shown)
-    tally.count(reply.outcome)
     return await incoming.respond(reply.status, reply.data, channel.shown.headers, [reply.outcome])
-
-
-async def _read_search(incoming: Incoming) -> Search:
-    data = await incoming.body()
-    is_slow = len(data) > LARGE_REQUEST_BYTES or syntax_of(incoming.media_type) == "yaml"
-    body = await off_loop_if(is_slow, read_body, data, incoming.media_type)
-    return Search(incoming.params, body, incoming.request.headers.get(VIEWER))

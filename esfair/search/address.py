@@ -9,12 +9,29 @@ from urllib.parse import quote, unquote, unquote_plus
 
 class Endpoint(Enum):
     SEARCH = auto()
-    MULTI_SEARCH = auto()
+    BATCH = auto()
+    TEMPLATE = auto()
+    TEMPLATE_BATCH = auto()
+    UNCOVERED = auto()  # returns rankings in a form that esfair does not reorder
 
 
 _ENDPOINTS: dict[tuple[str, ...], Endpoint] = {
     ("_search",): Endpoint.SEARCH,
-    ("_msearch",): Endpoint.MULTI_SEARCH,
+    ("_msearch",): Endpoint.BATCH,
+    ("_search", "template"): Endpoint.TEMPLATE,
+    ("_msearch", "template"): Endpoint.TEMPLATE_BATCH,
+    ("_async_search",): Endpoint.UNCOVERED,
+    ("_knn_search",): Endpoint.UNCOVERED,
+    ("_eql", "search"): Endpoint.UNCOVERED,
+    ("_fleet", "_fleet_search"): Endpoint.UNCOVERED,
+    ("_fleet", "_fleet_msearch"): Endpoint.UNCOVERED,
+    ("_sql",): Endpoint.UNCOVERED,
+    ("_query",): Endpoint.UNCOVERED,
+    ("_query", "async"): Endpoint.UNCOVERED,
+} | {
+    (family, plugin): Endpoint.UNCOVERED
+    for family in ("_plugins", "_opendistro")
+    for plugin in ("_asynchronous_search", "_sql", "_ppl")
 }
 _SEPARATOR = re.compile("[&;]")
 _BROKEN_ESCAPE = re.compile("%(?![0-9a-fA-F]{2})")
@@ -27,6 +44,14 @@ class Address:
     target: str  # the index expression; empty for all indices
     params: dict[str, str]
 
+    @property
+    def is_batch(self) -> bool:
+        return self.endpoint in (Endpoint.BATCH, Endpoint.TEMPLATE_BATCH)
+
+    @property
+    def is_template(self) -> bool:
+        return self.endpoint in (Endpoint.TEMPLATE, Endpoint.TEMPLATE_BATCH)
+
 
 def search_address(method: str, raw_target: str) -> Address | None:
     """The address of a request that can return a ranking, or None for any other request."""
@@ -37,6 +62,11 @@ def search_address(method: str, raw_target: str) -> Address | None:
     segments = path.rstrip("/").split("/")[1:]
     index = segments.pop(0) if segments and _names_indices(segments[0]) else ""
     endpoint = _ENDPOINTS.get(tuple(segments))
+    if endpoint is None and segments[-1:] == ["_search"]:
+        # Elasticsearch's search applications, and the typed form that it keeps for old clients.
+        is_typed = bool(index) and len(segments) == 2 and segments[0][:1] not in ("", "_")
+        if is_typed or segments[:2] == ["_application", "search_application"]:
+            endpoint = Endpoint.UNCOVERED
     if endpoint is None or _BROKEN_ESCAPE.search(raw_target.partition("#")[0]):
         return None  # the cluster refuses a broken escape
     params = read_params(query)

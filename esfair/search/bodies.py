@@ -68,7 +68,7 @@ def read_body(data: bytes, media_type: str) -> Members:
             (yaml_as_json(text) if syntax == "yaml" else text).encode(), _KEYED_MEMBERS
         )
     except ValueError as error:
-        raise unreadable(f"it is not a valid {syntax.upper()} object") from error
+        raise unreadable(f"it is not a {syntax.upper()} object with one clear meaning") from error
     members = {key.name: value for key, value in keyed.items()}
     if len(members) < len(keyed):
         raise unreadable("it repeats a key")

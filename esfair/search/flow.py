@@ -40,6 +40,9 @@ def fair_search(
     try:
         job, page = yield from _fair_page(search, coverage, planner, now)
         outcome = Outcome(policy, job, page.decision, plan=page.plan) if page else Outcome(policy)
+        if page and _must_abort(job, page):
+            body = error_body(400, "too_few_protected", "The window has too few protected hits.")
+            return Reply(400, codec.encode(body), outcome)
         if page and policy.mode == "enforce":
             members = page.restored(job)
             if annotation := outcome.annotation():
@@ -77,6 +80,11 @@ def refusal(outcome: Outcome) -> Reply | None:
     if annotation := outcome.annotation():
         body[ANNOTATION_KEY] = annotation
     return Reply(status, codec.encode(body), outcome)
+
+
+def _must_abort(job: Job, page: Page) -> bool:
+    requested = job.requested
+    return bool(requested and requested.aborts and not page.decision.placement.satisfied)
 
 
 def _refusal_status(policy: Policy, error: LeftPlainError) -> int | None:

@@ -7,6 +7,7 @@ from esfair.policy.policy import Policy
 from esfair.search.attributes import AttributeReader
 from esfair.search.bodies import unreadable
 from esfair.search.coverage import Coverage
+from esfair.search.plugin import PluginRescorer
 from esfair.search.reasons import Reason, SkippedError
 from esfair.search.request import Search, digest
 from esfair.search.retrieval import FOLLOWS_SIZE, retrieval_depths
@@ -44,6 +45,17 @@ class Job:
     @property
     def reach(self) -> int:
         return self.start + self.size
+
+    @property
+    def requested(self) -> PluginRescorer | None:
+        """The request's own rescorer, unless one of the operator's policies overrules it."""
+        requested = self.search.requested
+        return requested if requested and requested.policy() == self.policy else None
+
+    @property
+    def share_depth(self) -> int | None:
+        """Set when a `matching` share is that of the top hits, and not of all matches."""
+        return self.requested.share_depth if self.requested else None
 
     @property
     def has_cursor(self) -> bool:

@@ -48,12 +48,16 @@ def fetch_listing(job: Job, fetch: Fetch, *, count_matches: bool) -> Exchange[Li
     if reader.from_source and hits and all(row == reader.unknown for row in rows):
         yield from refuse_if_kept_out_of_source(job, hits)
     indices = codec.value_of(b"[%b]" % b",".join([hit["_index"] for hit in hits]))
-    return Listing(response, hits, job.coverage.blank_outsiders(rows, indices))
+    rows = job.coverage.blank_outsiders(rows, indices)
+    if count_matches and job.share_depth:
+        job.matches = matching.among(job, rows[: job.share_depth])
+    return Listing(response, hits, rows)
 
 
 def fetch_counted(job: Job, fetch: Fetch, *, count_matches: bool) -> Exchange[Response]:
     """Fetch, and on the way learn the shares that the policy gives as `matching`."""
     count_matches = count_matches and bool(job.policy.rescorer.matching_groups())
+    count_matches = count_matches and not job.share_depth
     if count_matches:
         matching.add_counts(job, fetch.body)
     response = yield from fetch_response(fetch)

@@ -1,9 +1,11 @@
 """`shares: matching`: count each group among a search's matches, and leave no trace of it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from esfair.rescorers.shares import matching_share
 from esfair.search import codec
+from esfair.search.attributes import Row
 from esfair.search.bodies import unreadable
 from esfair.search.job import Job, Matches
 from esfair.search.responses import Response
@@ -37,3 +39,11 @@ def take_counts(job: Job, response: Response) -> Matches:
     buckets = (pool.get("groups") or pool["filters#groups"])["buckets"]
     shares = [matching_share(bucket["doc_count"], pool["doc_count"]) for bucket in buckets]
     return Matches(pool["doc_count"], dict(zip(names, shares, strict=True)))
+
+
+def among(job: Job, rows: Sequence[Row]) -> Matches:
+    shares = {
+        name: matching_share(sum(bool(row[column]) for row in rows), len(rows))
+        for column, name in enumerate(job.policy.groups)
+    }
+    return Matches(len(rows), shares)

@@ -8,6 +8,7 @@ from esfair.policy.policy import Policy
 from esfair.rescorers.base import Figures
 from esfair.search.decision import STANDARD_DEPTH, Decision
 from esfair.search.job import Job
+from esfair.search.plugin import PLUGIN_POLICY
 from esfair.search.reasons import FailedError, LeftPlainError
 
 # Counts over fewer hits than this could single out a person.
@@ -76,6 +77,8 @@ def _measurements(job: Job, decision: Decision) -> dict[str, Any]:
     }
     if job.window < job.policy.window:
         measured["window"] = job.window
+    if job.search.requested and not job.requested:
+        measured["ignored"] = PLUGIN_POLICY
     if job.order_id:
         measured["order_id"] = job.order_id
     if job.policy.diagnostics == "full":

@@ -10,6 +10,7 @@ import msgspec
 from esfair.search import codec
 from esfair.search.bodies import unreadable
 from esfair.search.codec import Members
+from esfair.search.plugin import PluginRescorer
 
 DEFAULT_SIZE = 10
 _LARGEST_INT = 2**31 - 1
@@ -25,6 +26,7 @@ class Search:
     params: dict[str, str]  # from the URL, or from an item's header line
     body: Members
     viewer: str | None = None  # from the X-Esfair-Viewer header
+    requested: PluginRescorer | None = None  # taken out of the body's `rescore`
 
     def member(self, name: str) -> Any:
         """A top-level member of the body, decoded, or None."""
@@ -41,15 +43,20 @@ class Search:
 
     def listed(self, name: str) -> list[Any]:
         """The entries of a list that the body and the URL may both add to."""
-        in_body = self.member(name)
-        entries = in_body if isinstance(in_body, list) else [] if in_body is None else [in_body]
+        entries = as_list(self.member(name))
         if name in self.params:
             entries += [entry for entry in self.params[name].split(",") if entry]
         return entries
 
     def is_sorted_by_score(self) -> bool:
-        criteria = [criterion for criterion in self.listed("sort") if criterion]
-        if not criteria or criteria[0] in ("_score", "_score:desc"):
+        if "sort" not in self.body and "sort" not in self.params:
+            return True
+        criteria = [criterion for criterion in as_list(self.member("sort")) if criterion]
+        for entry in filter(None, self.params.get("sort", "").split(",")):
+            field, colon, order = entry.rpartition(":")
+            if not colon or order in ("asc", "desc"):  # the cluster drops any other
+                criteria.append({field: order} if colon else entry)
+        if not criteria or criteria[0] == "_score":
             return True
         if not isinstance(criteria[0], dict):
             return False
@@ -88,6 +95,11 @@ class Search:
         if name in self.params:
             count = _read_count(name, self.params[name], _WHOLE_NUMBER)
         return count
+
+
+def as_list(value: Any) -> list[Any]:
+    """The cluster takes one entry by itself wherever it takes a list."""
+    return value if isinstance(value, list) else [] if value is None else [value]
 
 
 def digest(*parts: bytes) -> bytes:

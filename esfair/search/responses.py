@@ -62,7 +62,8 @@ def fetch_response(fetch: Fetch) -> Exchange[Response]:
         _notice_result_limit(answer.data)
         raise FailedError(
             Reason.REWRITE_FAILED,
-            f"The cluster answered {answer.status} when asked for the window{quoted_cause(answer.data)}",
+            f"The cluster answered {answer.status} when asked for the window"
+            + quoted_cause(answer.data),
         )
     response = read_response(answer)
     if response.is_partial:

@@ -4,20 +4,22 @@ Most searches have one order at any `size`. Vector, hybrid and rescored searches
 number of candidates that the request sets, and esfair must not ask for more.
 """
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
-from esfair.search.request import Search
+from esfair.search.request import Search, as_list
 
 # Marks a depth that the cluster takes from `size`, so that any other `size` is another search.
 FOLLOWS_SIZE = 0
 _DEFAULT_DEPTH = 10
+_COUNT = re.compile("[0-9]{1,10}")
 _VECTOR_WORDS = (b'"knn"', b'"neural"', b'"hybrid"')
 
 
 def retrieval_depths(search: Search, canonical_query: bytes) -> list[int]:
     """Each limit that the request sets on its own candidates."""
-    depths = [_depth(clause, "k") for clause in _as_list(search.member("knn"))]
+    depths = [_depth(clause, "k") for clause in as_list(search.member("knn"))]
     depths += _rescore_depths(search.member("rescore"))
     for fusion in (search.member("retriever"), search.member("rank")):
         depths += _fusion_depths(fusion)
@@ -28,7 +30,7 @@ def retrieval_depths(search: Search, canonical_query: bytes) -> list[int]:
 
 def _rescore_depths(rescore: Any) -> Iterator[int]:
     """A rescorer that can lower scores lets hits from beyond its own window rise past it."""
-    for stage in _as_list(rescore):
+    for stage in as_list(rescore):
         query = stage.get("query") if isinstance(stage, dict) else None
         only_raises = (
             isinstance(query, dict)
@@ -44,7 +46,7 @@ def _fusion_depths(retriever: Any) -> Iterator[int]:
         return
     for kind, settings in retriever.items():
         if kind == "rescorer" and isinstance(settings, dict):
-            for stage in _as_list(settings.get("rescore")):
+            for stage in as_list(settings.get("rescore")):
                 yield _depth(stage, "window_size", _DEFAULT_DEPTH)
         elif kind not in ("standard", "knn"):
             yield _depth(settings, "rank_window_size", _DEFAULT_DEPTH)
@@ -76,10 +78,4 @@ def _own_depths(name: str, clause: dict[str, Any]) -> Iterator[int]:
 
 def _depth(settings: Any, key: str, default: int = FOLLOWS_SIZE) -> int:
     written = str(settings.get(key)) if isinstance(settings, dict) else ""
-    return (
-        int(written) if written.isascii() and written.isdigit() and written[10:] == "" else default
-    )
-
-
-def _as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
+    return int(written) if _COUNT.fullmatch(written) else default

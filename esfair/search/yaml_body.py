@@ -1,6 +1,6 @@
 """A YAML request body as the JSON that the cluster would take it for.
 
-The cluster's YAML has JSON's types: `no` and `2024-01-01` are text to it, unlike to PyYAML.
+The cluster's YAML has JSON's types: `2024-01-01` and `1:30` are text to it, unlike to PyYAML.
 """
 
 import json
@@ -16,7 +16,8 @@ _WORDS = {"": "null", "~": "null"} | {
     for spelling in (word, word.title(), word.upper())
 }
 _JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
-# Octal, hexadecimal, 1_000, .5 and .inf are read differently from one cluster version to another.
+# Clusters differ on these words, and on octal, hexadecimal, 1_000, .5 and .inf.
+_DOUBTFUL_WORDS = frozenset({"yes", "no", "on", "off"})
 _OTHER_NUMBER = re.compile(r"[-+]?(0[xob]\w+|[0-9_.]*[0-9][0-9_.]*([eE][-+]?[0-9]+)?|\.inf|\.nan)")
 
 
@@ -67,4 +68,6 @@ def _opening(event: yaml.NodeEvent, is_key: bool) -> str:
         return text
     if text.count(".") < 2 and _OTHER_NUMBER.fullmatch(text.lower()):
         raise ValueError("a number is not in JSON's notation")
+    if text.lower() in _DOUBTFUL_WORDS:
+        raise ValueError("a word may be text or a boolean")
     return _WORDS.get(text) or json.dumps(text)

@@ -4,7 +4,7 @@ import json
 
 import msgspec
 
-from esfair.policy.loader import build_config
+from esfair.policy.loader import build_policy
 from esfair.search import codec
 from esfair.search.address import write_address
 from esfair.search.bodies import read_body
@@ -16,7 +16,7 @@ from esfair.search.request import Search
 
 
 def coverage_of(cluster, index, settings, covered=None):
-    policy = build_config({"upstream": cluster.url, "policies": {"p": settings}}).policies["p"]
+    policy = build_policy("p", settings)
     fields = ",".join(names_to_ask_about(policy.fields))
     caps = msgspec.convert(cluster.ok("GET", f"/{index}/_field_caps?fields={fields}"), FieldCaps)
     return Coverage(policy, caps, frozenset(covered or caps.indices))

@@ -1,5 +1,6 @@
 """A real nginx on a loopback port, for the tests and the benchmark."""
 
+import os
 import socket
 import tempfile
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from esfair.demo.processes import child_process
 
 _CONFIG = """
 daemon off;
+{user}
 master_process off;
 pid {folder}/pid;
 events {{ worker_connections 1024; }}
@@ -48,6 +50,7 @@ def nginx(server, upstreams="", listen=""):
         config.write_text(
             _CONFIG.format(
                 folder=folder,
+                user="user root;" if os.geteuid() == 0 else "",
                 temporary_paths="".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds),
                 upstreams=upstreams,
                 port=port,

@@ -17,6 +17,7 @@ from esfair.search.listing import Listing, fetch_listing, full_request
 from esfair.search.lookup import IndexChangedError
 from esfair.search.page import Page, page_from
 from esfair.search.reasons import Reason, SkippedError
+from esfair.search.request import as_list
 from esfair.search.responses import fetch_response, read_response
 
 Key = tuple[Any, ...]
@@ -108,5 +109,4 @@ def _keys(hits: list[Members]) -> list[Key]:
 
 def _key(values: Any) -> Key:
     """Clients may send a number back as text, or 1.0 as 1."""
-    listed = values if isinstance(values, list) else [values]
-    return tuple(str(value).removesuffix(".0") for value in listed)
+    return tuple(str(value).removesuffix(".0") for value in as_list(values))
