@@ -7,12 +7,12 @@ chance p. A ranking passes at some level if F(protected in the top i; i, p) > le
 import math
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import accumulate
 from numbers import Integral, Real
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+
+from esfair.measures.columns import INSIDE, Column, Floats, membership_column
 
 # A value this close above a limit is equal to it: 1 - 0.9 and 0.1 differ only by rounding.
 _TIE = 1 + 1e-12
@@ -90,18 +90,15 @@ def fail_probability(table: Sequence[int], p: float) -> float:
     return min(math.fsum(failed), 1.0)
 
 
-def fair_test(
-    protected: Sequence[bool | None], p: float, alpha: float = 0.1, adjust: bool = True
-) -> bool:
+def fair_test(protected: Column, p: float, alpha: float = 0.1, adjust: bool = True) -> bool:
     """Whether every prefix of a ranking holds the protected items that `m_table` asks for.
 
     The ranked group fairness condition of Zehlike et al., CIKM 2017. `protected` has one entry
     per position; None is not protected. An empty ranking passes, and so does one without
     protected items if the table is all zeros.
     """
-    if not len(protected):
-        return True
-    return first_unmet(protected, m_table(len(protected), p, alpha, adjust)) is None
+    members = (membership_column(protected, "protected") == INSIDE).tolist()
+    return first_unmet(members, m_table(len(members) or 1, p, alpha, adjust)) is None
 
 
 def first_unmet(protected: Iterable[bool | None], table: Iterable[int]) -> int | None:
@@ -115,7 +112,7 @@ def first_unmet(protected: Iterable[bool | None], table: Iterable[int]) -> int |
     return None
 
 
-def fair_p_value(protected: Sequence[bool | None], p: float, k: int | None = None) -> float:
+def fair_p_value(protected: Column, p: float, k: int | None = None) -> float:
     """The chance that a ranking drawn without bias has a prefix as unlikely as this one's worst.
 
     The `fail_probability` of the table at the level min F(protected in the top i; i, p), after
@@ -124,9 +121,10 @@ def fair_p_value(protected: Sequence[bool | None], p: float, k: int | None = Non
     gives 1, and n positions without a protected item give (1 - p)^n.
     """
     _check_probability("p", p)
+    counts = np.cumsum(membership_column(protected, "protected")[:k] == INSIDE).tolist()
     chances, step = np.ones(1), np.array([1 - p, p])
     level = 1.0
-    for count in accumulate(1 if member else 0 for member in protected[:k]):
+    for count in counts:
         chances = np.convolve(chances, step)
         level = min(level, float(chances[: count + 1].sum()))
     if level < _NEGLIGIBLE:
@@ -134,7 +132,7 @@ def fair_p_value(protected: Sequence[bool | None], p: float, k: int | None = Non
     level *= _SAME_VALUE
     if level >= 1:
         return 1.0
-    return fail_probability(_table_at(level, k or len(protected), p).minimums, p)
+    return fail_probability(_table_at(level, k or len(counts), p).minimums, p)
 
 
 def _table_at(level: float, k: int, p: float) -> _Table:
@@ -160,7 +158,7 @@ def _table_at(level: float, k: int, p: float) -> _Table:
     return _Table(tuple(minimums), lowest, highest)
 
 
-def _binomials(sizes: set[int], p: float, length: int) -> dict[int, NDArray[np.float64]]:
+def _binomials(sizes: set[int], p: float, length: int) -> dict[int, Floats]:
     """The first `length` binomial terms for each size, reversed as `np.correlate` needs them."""
     terms, step = np.ones(1), np.array([1 - p, p])
     found = {}

@@ -1,0 +1,93 @@
+"""Lists, arrays and data-frame columns as NumPy arrays. Rows are matched by position."""
+
+import struct
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Codes = NDArray[np.uint8]
+Column = Any  # data-frame libraries are never imported, so their types cannot be named
+
+OUTSIDE, INSIDE, UNKNOWN, _OTHER = range(4)
+_CODES: dict[object, int] = {False: OUTSIDE, True: INSIDE, None: UNKNOWN}
+
+
+def number_column(values: Column, label: str) -> Floats:
+    """The column as floats, with NaN for missing values."""
+    if type(values) is list:
+        try:  # three times as fast as NumPy's own conversion
+            return np.frombuffer(struct.pack(f"{len(values)}d", *values))
+        except struct.error:
+            pass
+    array = _array(values, label)
+    if array.dtype.kind in "biuf":
+        return array.astype(np.float64, copy=False)
+    return np.array([_number(value, label, row) for row, value in enumerate(array.tolist())])
+
+
+def membership_column(values: Column, label: str) -> Codes:
+    """The column as INSIDE, OUTSIDE and, for None, NaN and NA, UNKNOWN."""
+    if type(values) is list:
+        return _codes_of_list(values, label)
+    array = _array(values, label)
+    if array.dtype.kind == "b":
+        return array.astype(np.uint8)
+    if array.dtype.kind in "iuf":
+        inside, unknown = array == 1, np.isnan(array)
+        if (inside | unknown | (array == 0)).all():
+            return np.where(unknown, UNKNOWN, inside).astype(np.uint8)
+    return _codes_of_list(array.tolist(), label)
+
+
+def check_length(column: NDArray[Any], label: str, count: int) -> None:
+    if len(column) != count:
+        raise ValueError(f"{label} has {len(column)} rows, expected {count}: one for each item")
+
+
+def _array(values: Column, label: str) -> NDArray[Any]:
+    if isinstance(values, np.ndarray) and type(values) is not np.ndarray:
+        values = values.tolist()  # `asarray` would uncover a masked array's hidden values
+    array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
+    if array.ndim != 1:
+        raise ValueError(f"{label} must be one column: a list, an array or a data-frame column")
+    return array
+
+
+def _codes_of_list(values: list[Any], label: str) -> Codes:
+    try:
+        packed = bytearray(values)
+        if not packed.translate(None, b"\0\1"):
+            return np.frombuffer(packed, np.uint8)
+    except (TypeError, ValueError):
+        pass  # not all are True or False
+    try:
+        packed = bytearray(map(_CODES.get, values, repeat(_OTHER)))
+    except TypeError:
+        raise ValueError(f"{label} must hold one True, False or None in each row") from None
+    row = -1
+    while (row := packed.find(_OTHER, row + 1)) >= 0:
+        if not _is_missing(values[row]):
+            raise ValueError(
+                f"{label} has {values[row]!r} in row {row}, expected True, False or None: "
+                "compare the column with the group's value first"
+            )
+        packed[row] = UNKNOWN
+    return np.frombuffer(packed, np.uint8)
+
+
+def _number(value: Any, label: str, row: int) -> float:
+    if _is_missing(value):
+        return np.nan
+    if isinstance(value, str | bytes) or not hasattr(value, "__float__"):
+        raise ValueError(f"{label} has {value!r} in row {row}, expected a number")
+    return float(value)
+
+
+def _is_missing(value: object) -> bool:
+    try:
+        return value is None or bool(value != value)
+    except TypeError:  # pandas' NA is neither equal nor unequal to itself
+        return True

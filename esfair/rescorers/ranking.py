@@ -1,0 +1,163 @@
+"""A rescorer applied to columns in any order: the library's way in."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from esfair.measures.attention import AttentionModel, attention_weights
+from esfair.measures.columns import (
+    INSIDE,
+    UNKNOWN,
+    Codes,
+    Column,
+    Floats,
+    check_length,
+    membership_column,
+    number_column,
+)
+from esfair.measures.relevance import ndcg
+from esfair.rescorers.base import (
+    Candidates,
+    Context,
+    Figures,
+    Membership,
+    Placement,
+    Rescorer,
+    UnusableScoresError,
+)
+from esfair.rescorers.order import DEFAULT_K, resolve_window
+from esfair.rescorers.shares import matching_share
+
+_MEMBERSHIPS = np.array([False, True, None])  # indexed by code
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Ranking:
+    """What `rerank` did. Indexes are positions in its input."""
+
+    order: list[int]  # every index, first place first
+    satisfied: bool  # whether the constraint is met; in expectation, for a random rescorer
+    satisfied_before: bool  # the same for the order by score
+    exposure: Floats  # each input item's expected attention
+    ndcg: float | None  # of this order's top k against the order by score
+    groups: dict[str, Figures]  # the rescorer's figures, and each group's counts in the top k
+
+
+def rerank(
+    scores: Column,
+    groups: Mapping[str, Column],
+    rescorer: Rescorer,
+    *,
+    k: int = DEFAULT_K,
+    window: int | None = None,
+    seed: int = 0,
+    attention: AttentionModel = "log",
+) -> Ranking:
+    """Order items by score, highest first, and let `rescorer` refill the first `k` places.
+
+    `groups` maps each name to a column of True, False and, where unknown, None, NaN or NA. Columns
+    are lists, arrays or data-frame columns, matched by position. The rescorer chooses from the
+    best `window` items, by default all. Tied scores keep the input's order. `seed` picks a random
+    rescorer's draw.
+    """
+    _check_settings(rescorer, k, window, seed)
+    numbers = _read_scores(scores)
+    codes = _read_groups(groups, rescorer, len(numbers))
+
+    plain = (-numbers).argsort(kind="stable")
+    pool = plain[:window]
+    pool_scores = cast("Sequence[float]", numbers.take(pool).data)  # a view: no copy either way
+    memberships = {name: _membership(column.take(pool)) for name, column in codes.items()}
+    shares = {
+        name: matching_share(int(np.count_nonzero(codes[name] == INSIDE)), len(numbers))
+        for name in rescorer.matching_groups()
+    }
+    k = int(k)
+    context = Context(attention_weights(attention, k), k, k, int(seed), shares)
+    placement = rescorer.rank(Candidates(len(pool), pool_scores, memberships), context)
+    assert placement is not None, "a complete window always has an answer"
+
+    top = placement.top
+    return Ranking(
+        order=[*plain.take(top).tolist(), *_rest(plain, top)],
+        satisfied=placement.satisfied,
+        satisfied_before=placement.satisfied_before,
+        exposure=_exposure(placement, plain, context),
+        ndcg=ndcg(pool_scores, top, k),
+        groups={
+            name: placement.figures.get(name, {}) | _counts(members, top)
+            for name, members in memberships.items()
+        },
+    )
+
+
+def _check_settings(rescorer: object, k: int, window: int | None, seed: int) -> None:
+    if not isinstance(rescorer, Rescorer):
+        raise TypeError(f"got {rescorer!r}, expected a rescorer such as esfair.Fair(shares=...)")
+    _check_whole("k", k, least=1)
+    resolve_window(k, None)  # k has the proxy's upper limit; the window has none
+    _check_whole("seed", seed, least=0)
+    if window is not None:
+        _check_whole("window", window, least=k)
+
+
+def _check_whole(name: str, value: object, least: int) -> None:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"got {name}={value!r}, expected a whole number, {least} or more")
+
+
+def _read_scores(scores: Column) -> Floats:
+    numbers = number_column(scores, "scores")
+    missing = np.isnan(numbers)
+    if missing.any():
+        raise UnusableScoresError(
+            f"the score in row {missing.argmax()} is missing or NaN: drop or fill such rows"
+        )
+    return numbers
+
+
+def _read_groups(groups: Mapping[str, Column], rescorer: Rescorer, count: int) -> dict[str, Codes]:
+    if not isinstance(groups, Mapping) or not groups:
+        raise ValueError('groups must map names to columns, such as {"women": is_woman}')
+    for name in rescorer.named_groups():
+        if name not in groups:
+            known = ", ".join(map(repr, groups))
+            raise ValueError(f"the rescorer names the group {name!r}, but groups has only {known}")
+    codes = {}
+    for name, column in groups.items():
+        label = f"group {name!r}"
+        codes[name] = membership_column(column, label)
+        check_length(codes[name], label, count)
+    return codes
+
+
+def _membership(codes: Codes) -> Membership:
+    values = _MEMBERSHIPS.take(codes) if UNKNOWN in codes.tobytes() else codes.view(bool)
+    return cast("Membership", values.tolist())
+
+
+def _rest(plain: NDArray[np.intp], top: list[int]) -> list[int]:
+    unplaced = np.ones(len(plain), dtype=bool)
+    unplaced[top] = False
+    return cast("list[int]", plain[unplaced].tolist())
+
+
+def _exposure(placement: Placement, plain: NDArray[np.intp], context: Context) -> Floats:
+    weights = np.array(context.attention[: len(placement.top)])
+    exposure = np.zeros(len(plain))
+    for chance, top in placement.lottery or [(1.0, placement.top)]:
+        exposure[plain.take(top)] += chance * weights
+    return exposure
+
+
+def _counts(members: Membership, top: list[int]) -> Figures:
+    placed = [members[index] for index in top]
+    return {
+        "before": members[: len(top)].count(True),
+        "after": placed.count(True),
+        "unknown": placed.count(None),
+    }
