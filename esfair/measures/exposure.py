@@ -70,7 +70,9 @@ def disparate_impact_ratio(exposure: Column, members: Column, scores: Column) ->
 
 def merit_of(scores: Floats, constraint: Constraint) -> Floats:
     """The scores, scaled to a largest size of 1; ValueError if the constraint can't use them."""
-    low, high = (float(scores.min()), float(scores.max())) if len(scores) else (0.0, 0.0)
+    if not len(scores):
+        return scores
+    low, high = scores.item(scores.argmin()), scores.item(scores.argmax())  # quicker than min()
     if not -math.inf < low <= high < math.inf:
         raise ValueError("exposure needs a finite score for every item")
     if low == high:
@@ -80,7 +82,7 @@ def merit_of(scores: Floats, constraint: Constraint) -> Floats:
             f"{constraint} is undefined for negative scores (got {low:g}): "
             "make every score 0 or more, or use demographic_parity"
         )
-    return scores / max(high, -low)
+    return scores / float(max(high, -low))
 
 
 def ratio_terms(constraint: Constraint, codes: Codes, merit: Floats) -> Floats | None:

@@ -18,7 +18,7 @@ def ndcg(scores: Sequence[float], order: Sequence[int], depth: int) -> float | N
     gain = plain_gain = 0.0
     for position, discount in enumerate(discounts):
         score, plain_score = scores[order[position]], scores[position]
-        if score < 0 or plain_score < 0:
+        if score < 0.0 or plain_score < 0.0:
             return None
         gain += discount * score
         plain_gain += discount * plain_score

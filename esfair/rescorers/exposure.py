@@ -27,6 +27,9 @@ from esfair.rescorers.settings import as_number
 
 _TOLERANCE = 1e-8  # a ratio this close to its bound, relatively, meets it
 _NO_ATTENTION = 1e-9  # relative to the first position; less would be lost in rounding
+_QUICK_WORK = 4_000  # the work of three groups at k = 100
+_QUICK_K = 500
+_QUICK_WINDOW = 10_000
 
 
 class Exposure(Rescorer):
@@ -113,7 +116,10 @@ class Exposure(Rescorer):
         return self.groups or ()
 
     def is_slow(self, k: int, window: int, group_count: int) -> bool:
-        return len(self.groups or range(group_count)) > 1 or k > 500
+        count = len(self.groups) if self.groups else group_count
+        # The number of sorts grows with the groups squared, and their length with k per group.
+        work = count**2 * (k * count + 100)
+        return work > _QUICK_WORK or k > _QUICK_K or count * window > _QUICK_WINDOW
 
     def why_idle(self, k: int) -> str | None:
         if self.min_ratio or self.max_ratio is not None:
@@ -124,9 +130,13 @@ class Exposure(Rescorer):
         if candidates.scores is None:
             raise UnusableScoresError("exposure needs scores, and these hits have none")
         try:
-            return merit_of(number_column(candidates.scores, "scores"), self.constraint)
+            merit = merit_of(number_column(candidates.scores, "scores"), self.constraint)
         except ValueError as error:
             raise UnusableScoresError(str(error)) from None
+        # Keep 36 bits. The last few vary with the scores' scale, and would choose between equally
+        # good mixtures.
+        raised = merit * (2.0**17 + 1)
+        return raised - (raised - merit)
 
     def _holds(self, group: float, others: float) -> bool:
         if group < self.min_ratio * others * (1 - _TOLERANCE):

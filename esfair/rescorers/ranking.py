@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import cast
 
 import numpy as np
@@ -31,6 +30,8 @@ from esfair.rescorers.base import (
 )
 from esfair.rescorers.order import DEFAULT_K, resolve_window
 from esfair.rescorers.shares import matching_share
+
+Indexes = NDArray[np.intp]
 
 _MEMBERSHIPS = np.array([False, True, None])  # indexed by code
 
@@ -71,7 +72,8 @@ def rerank(
     plain = (-numbers).argsort(kind="stable")
     pool = plain[:window]
     pool_scores = cast("Sequence[float]", numbers.take(pool).data)  # a view: no copy either way
-    memberships = {name: _membership(column.take(pool)) for name, column in codes.items()}
+    pool_codes = {name: column.take(pool) for name, column in codes.items()}
+    memberships = {name: _membership(column) for name, column in pool_codes.items()}
     shares = {
         name: matching_share(int(np.count_nonzero(codes[name] == INSIDE)), len(numbers))
         for name in rescorer.matching_groups()
@@ -81,16 +83,16 @@ def rerank(
     placement = rescorer.rank(Candidates(len(pool), pool_scores, memberships), context)
     assert placement is not None, "a complete window always has an answer"
 
-    top = placement.top
+    top = np.fromiter(placement.top, np.intp, len(placement.top))
     return Ranking(
-        order=[*plain.take(top).tolist(), *_rest(plain, top)],
+        order=_order(plain, top),
         satisfied=placement.satisfied,
         satisfied_before=placement.satisfied_before,
         exposure=_exposure(placement, plain, context),
-        ndcg=ndcg(pool_scores, top, k),
+        ndcg=ndcg(pool_scores, placement.top, k),
         groups={
-            name: placement.figures.get(name, {}) | _counts(members, top)
-            for name, members in memberships.items()
+            name: placement.figures.get(name, {}) | _counts(column, top)
+            for name, column in pool_codes.items()
         },
     )
 
@@ -106,14 +108,14 @@ def _check_settings(rescorer: object, k: int, window: int | None, seed: int) -> 
 
 
 def _check_whole(name: str, value: object, least: int) -> None:
-    if not isinstance(value, Integral) or int(value) < least:
+    if not isinstance(value, int | np.integer) or value < least:
         raise ValueError(f"got {name}={value!r}, expected a whole number, {least} or more")
 
 
 def _read_scores(scores: Column) -> Floats:
     numbers = number_column(scores, "scores")
     missing = np.isnan(numbers)
-    if missing.any():
+    if np.count_nonzero(missing):
         raise UnusableScoresError(
             f"the score in row {missing.argmax()} is missing or NaN: drop or fill such rows"
         )
@@ -140,24 +142,26 @@ def _membership(codes: Codes) -> Membership:
     return cast("Membership", values.tolist())
 
 
-def _rest(plain: NDArray[np.intp], top: list[int]) -> list[int]:
-    unplaced = np.ones(len(plain), dtype=bool)
-    unplaced[top] = False
-    return cast("list[int]", plain[unplaced].tolist())
+def _order(plain: Indexes, top: Indexes) -> list[int]:
+    """`full_order` on arrays, for inputs of millions."""
+    placed = np.zeros(len(plain), dtype=bool)
+    placed[top] = True
+    return cast("list[int]", np.concatenate([plain[top], plain[~placed]]).tolist())
 
 
-def _exposure(placement: Placement, plain: NDArray[np.intp], context: Context) -> Floats:
-    weights = np.array(context.attention[: len(placement.top)])
+def _exposure(placement: Placement, plain: Indexes, context: Context) -> Floats:
+    count = len(placement.top)
+    weights = np.fromiter(context.attention, np.float64, count)
     exposure = np.zeros(len(plain))
     for chance, top in placement.lottery or [(1.0, placement.top)]:
-        exposure[plain.take(top)] += chance * weights
+        exposure[plain[np.fromiter(top, np.intp, count)]] += chance * weights
     return exposure
 
 
-def _counts(members: Membership, top: list[int]) -> Figures:
-    placed = [members[index] for index in top]
+def _counts(codes: Codes, top: Indexes) -> Figures:
+    before, after = codes[: len(top)].tobytes(), codes.take(top).tobytes()
     return {
-        "before": members[: len(top)].count(True),
-        "after": placed.count(True),
-        "unknown": placed.count(None),
+        "before": before.count(INSIDE),
+        "after": after.count(INSIDE),
+        "unknown": after.count(UNKNOWN),
     }

@@ -9,7 +9,6 @@ from esfair.rescorers.mixture.problem import Mixture
 def solve_one(utility: Floats, limit: Floats, weights: Floats) -> Mixture:
     """The optimum for a limit that the plain order breaks: at most two rankings, a swap apart."""
     k = len(weights)
-    cost = -utility
     values = np.array([utility, limit])
 
     # Each ranking's worth is a line in the price. Keep one that falls short and one that has
@@ -24,7 +23,9 @@ def solve_one(utility: Floats, limit: Floats, weights: Floats) -> Mixture:
         loss, gain = (spare_values - short_values).dot(weights).tolist()
         if gain <= 0:
             break
-        top = (cost + limit * (loss / gain)).argsort(kind="stable")[:k]
+        keys = limit * (loss / gain)
+        keys -= utility
+        top = keys.argsort(kind="stable")[:k]
         top_values = values.take(top, axis=1)
         slack = float(top_values[1].dot(weights))
         if not deficit < slack < surplus:

@@ -1,131 +1,133 @@
 """Several limits: a small simplex whose columns are rankings, each found by one sort."""
 
+import math
+from functools import lru_cache
+
 import numpy as np
 
+from esfair.measures.columns import Floats
 from esfair.rescorers.mixture.problem import Mixture, Problem, Top
 
-_NO_GAIN = 1e-12  # relative to the terms that make up a gain
+# The rows that follow the limits'. The tableau has one more column, for the basis' amounts.
+_CHANCES, _BUDGET, _UTILITY = -3, -2, -1
+
+_NO_GAIN = 1e-13  # relative to the prices that make up a gain
 _NO_PIVOT = 1e-9  # relative to the largest entry of a direction
 _NO_AMOUNT = 1e-13
-_PIVOTS_PER_ROW = 500  # many times what a solve takes; it stops a cycle on rounding errors
+_PIVOTS_PER_LIMIT = 1000  # many times what a solve takes; it ends a cycle on rounding errors
 
 
 def solve_several(problem: Problem) -> Mixture:
     """The optimum, which mixes at most one ranking more than there are limits."""
     simplex = _Simplex(problem)
-    simplex.minimise_violation()
-    simplex.maximise_utility()
+    simplex.maximise(_BUDGET)
+    simplex.forbid_more_violation()
+    simplex.maximise(_UTILITY)
     return simplex.mixture()
 
 
 class _Simplex:
-    """The revised simplex method, with column generation.
+    """The revised simplex method with column generation, on these equations:
 
-    Rows: each limit (slack of the mixture - surplus + violation = 0), then the probabilities
-    (sum = 1), then a budget (violations + unspent = budget). Columns: a surplus for each limit, a
-    violation for each limit, the unspent budget, then the rankings found so far.
+        the mixture's slack - surplus + violation = 0     for each limit
+        the sum of the rankings' chances          = 1
+        the sum of the violations + unspent       = budget
+        total - the mixture's utility             = 0
+
+    `unspent` and then `total` are maximised. Each is basic in its own row, so that row of the
+    tableau (the basis' inverse) holds the prices. Columns end in a 0 to match the tableau's width.
     """
 
     def __init__(self, problem: Problem) -> None:
-        self.problem = problem
-        count = self.limit_count = len(problem.limits)
-        self.violations = slice(count, 2 * count)
-        self.first_ranking = self.size = 2 * count + 1
-        self.tops: list[Top] = []
+        utility, limits, self.weights = problem
+        count = self.limit_count = len(limits)
+        self.auxiliary = _auxiliary_columns(count)
+        # What each item adds to a ranking's column, per unit of attention.
+        self.items = np.zeros((count + 4, len(utility)))
+        self.items[:count] = limits
+        self.items[count] = 1 / self.weights.sum()
+        self.items[count + 2] = -utility
 
-        self.columns = np.zeros((32 * count, count + 2))
-        self.columns[:count, :count] = -np.eye(count)
-        self.columns[self.violations, :count] = np.eye(count)
-        self.columns[count : self.first_ranking, -1] = 1
-        self.utilities = np.zeros(len(self.columns))
-        self._add(np.arange(len(problem.weights)))
+        plain = np.arange(len(self.weights))
+        column = self.items[:, : len(plain)].dot(self.weights)
+        self.basis = [
+            self.auxiliary[row + count * (slack < 0)]
+            for row, slack in enumerate(column[:count].tolist())
+        ]
+        self.basis += [column, *self.auxiliary[-2:]]
+        self.tops: list[Top | None] = [None] * len(self.basis)
+        self.tops[_CHANCES] = plain
+        self.totals = np.zeros(count + 3)
+        self.totals[_CHANCES] = 1
+        inverse = np.linalg.inv(self._basis_matrix())
+        self.tableau = np.column_stack([inverse, inverse[:, _CHANCES]])
 
-        slacks = self.columns[self.first_ranking, :count].tolist()
-        self.basis = [row + count * (slack < 0) for row, slack in enumerate(slacks)]
-        self.basis += [self.first_ranking, 2 * count]
-        self.totals = np.zeros(count + 2)
-        self.totals[count:] = 1, 1 + sum(map(abs, slacks))  # a budget that can't bind
-        self.inverse = np.linalg.inv(self.columns[self.basis].T)
+    def maximise(self, objective: int) -> None:
+        items, weights, auxiliary = self.items, self.weights, self.auxiliary[:-1]
+        prices = self.tableau[objective]  # a view, which follows the pivots
+        k = len(weights)
+        rows = self.limit_count + (1 if objective == _BUDGET else 2)  # those that may leave
+        for _ in range(_PIVOTS_PER_LIMIT * self.limit_count):
+            least = _NO_GAIN * math.hypot(*prices.tolist())
+            costs = auxiliary.dot(prices).tolist()
+            if (cost := min(costs)) < -least:
+                top, column = None, auxiliary[costs.index(cost)]
+            else:
+                # Without utility, like items tie, and a BLAS product may round them apart.
+                keys = prices.dot(items) if objective == _UTILITY else (prices * items.T).sum(1)
+                top = keys.argsort(kind="stable")[:k]
+                column = items.take(top, axis=1).dot(weights)
+            direction = self.tableau.dot(column)
+            rates = direction.tolist()
+            if rates[objective] >= -least or (row := self._leaving(rates[:rows])) is None:
+                return
+            pivot_row = self.tableau[row] / rates[row]
+            self.tableau -= direction[:, None].dot(pivot_row[None])
+            self.tableau[row] = pivot_row
+            self.basis[row], self.tops[row] = column, top
 
-    def minimise_violation(self) -> None:
-        self._optimise(for_utility=False)
-        violation = self._violation()
-        self.totals[-1] = violation
-        if not violation:
-            self.utilities[self.violations] = [
-                0 if column in self.basis else -np.inf
-                for column in range(self.limit_count, 2 * self.limit_count)
-            ]
-
-    def maximise_utility(self) -> None:
-        self._optimise(for_utility=True)
+    def forbid_more_violation(self) -> None:
+        violation = -self.tableau[_BUDGET, -1]  # the budget was 0, and was allowed to overdraw
+        self.tableau[_BUDGET, -1] = 0
+        if violation > _NO_AMOUNT:
+            self.totals[_BUDGET] = violation
+        else:
+            # Violations can only be 0 now, so bringing one into the basis would waste a pivot.
+            self.auxiliary = np.delete(
+                self.auxiliary, slice(self.limit_count, 2 * self.limit_count), axis=0
+            )
 
     def mixture(self) -> Mixture:
-        amounts = np.linalg.solve(self.columns[self.basis].T, self.totals).tolist()
+        # Solved afresh, since the tableau has gathered the rounding errors of every pivot.
+        amounts = np.linalg.solve(self._basis_matrix(), self.totals).tolist()
         chosen = [
-            (amount, self.tops[column - self.first_ranking])
-            for column, amount in zip(self.basis, amounts, strict=True)
-            if column >= self.first_ranking and amount > _NO_AMOUNT
+            (amount, top)
+            for amount, top in zip(amounts, self.tops, strict=True)
+            if top is not None and amount > _NO_AMOUNT
         ]
         total = sum(amount for amount, _ in chosen)
         return [(amount / total, top) for amount, top in chosen]
 
-    def _violation(self) -> float:
-        amounts = self.inverse.dot(self.totals).tolist()
-        return sum(
-            max(amount, 0.0)
-            for column, amount in zip(self.basis, amounts, strict=True)
-            if self.limit_count <= column < 2 * self.limit_count
-        )
+    def _basis_matrix(self) -> Floats:
+        return np.array(self.basis)[:, :-1].T
 
-    def _optimise(self, for_utility: bool) -> None:
-        utility, limits, weights = self.problem
-        count = self.limit_count
-        for _ in range(_PIVOTS_PER_ROW * count):
-            worths = self.utilities
-            if not for_utility:
-                worths = np.zeros(len(self.columns))
-                worths[self.violations] = -1
-            prices = worths[self.basis].dot(self.inverse)
-            gains = worths[: self.size] - self.columns[: self.size].dot(prices)
-            gains[self.basis] = 0
-            entering = int(gains.argmax())
-            least = _NO_GAIN * sum(map(abs, prices.tolist()))
-            if gains[entering] <= least:
-                keys = (prices[:count, None] * limits).sum(axis=0)
-                if for_utility:
-                    keys -= utility
-                entering = self._add(keys.argsort(kind="stable")[: len(weights)])
-                worth = self.utilities[entering] if for_utility else 0
-                if worth - self.columns[entering].dot(prices) <= least:
-                    return
-            if not self._pivot(entering):
-                return
+    def _leaving(self, rates: list[float]) -> int | None:
+        """The row whose amount runs out first; of those at 0, the one with the firmest pivot."""
+        least = _NO_PIVOT * math.hypot(*rates)
+        amounts = self.tableau[:, -1].tolist()
+        leaving, shortest = None, math.inf
+        for row, rate in enumerate(rates):
+            if rate > least and (step := (abs(amounts[row]) + _NO_AMOUNT) / rate) < shortest:
+                leaving, shortest = row, step
+        return leaving
 
-    def _add(self, top: Top) -> int:
-        utility, limits, weights = self.problem
-        column = self.size
-        if column == len(self.columns):
-            self.columns = np.concatenate([self.columns, np.zeros_like(self.columns)])
-            self.utilities = np.concatenate([self.utilities, np.zeros_like(self.utilities)])
-        self.columns[column, :-2] = limits.take(top, axis=1).dot(weights)
-        self.columns[column, -2] = 1
-        self.utilities[column] = (utility.take(top) - utility[: len(top)]).dot(weights)
-        self.tops.append(top)
-        self.size += 1
-        return column
 
-    def _pivot(self, entering: int) -> bool:
-        direction = self.inverse.dot(self.columns[entering]).tolist()
-        amounts = self.inverse.dot(self.totals).tolist()
-        least = _NO_PIVOT * max(map(abs, direction))
-        steps = [
-            ((max(amount, 0.0) + _NO_AMOUNT) / rate, row)
-            for row, (amount, rate) in enumerate(zip(amounts, direction, strict=True))
-            if rate > least
-        ]
-        if not steps:
-            return False
-        self.basis[min(steps)[1]] = entering
-        self.inverse = np.linalg.inv(self.columns[self.basis].T)
-        return True
+@lru_cache(maxsize=16)
+def _auxiliary_columns(count: int) -> Floats:
+    """Each limit's surplus, each limit's violation, `unspent` and `total`, one to a row."""
+    columns = np.zeros((2 * count + 2, count + 4))
+    columns[:count, :count] = -np.eye(count)
+    columns[count:-2, :count] = np.eye(count)
+    columns[count:-1, count + 1] = 1
+    columns[-1, count + 2] = 1
+    return columns

@@ -23,7 +23,7 @@ def best_mixture(merit: Floats, limits: Floats, weights: Floats, items: Top | No
     else:
         among_items = _solve(Problem(utility.take(items), limits.take(items, axis=1), weights))
         mixture = [(chance, items.take(top)) for chance, top in among_items]
-    if (weights[1:] == weights[:-1]).any():
+    if np.count_nonzero(weights[1:] == weights[:-1]):
         # Among positions with the same attention, any order but the plain one is a needless move.
         mixture = [(chance, top[np.lexsort((top, -weights))]) for chance, top in mixture]
     return mixture
