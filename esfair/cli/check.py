@@ -29,7 +29,7 @@ def check(
 
     from esfair.cli.config_file import load_config
     from esfair.cluster.inspection.tour import inspect
-    from esfair.cluster.upstream import Headers
+    from esfair.cluster.node import Headers
 
     settings = load_config(config)
     headers = None if offline else Headers(credential_headers(user))

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from esfair.cluster.upstream import Fetched, Headers, Upstream
+from esfair.cluster.node import Headers
+from esfair.cluster.upstream import Fetched, Upstream
 from esfair.search import codec
 from esfair.search.address import escape, write_address
 

@@ -3,7 +3,7 @@
 from aiohttp import hdrs
 from multidict import CIMultiDictProxy, MultiMapping, istr
 
-from esfair.cluster.upstream import Headers
+from esfair.cluster.node import Headers
 
 OUTCOME = istr("X-Esfair-Outcome")
 REASON = istr("X-Esfair-Reason")

@@ -8,8 +8,9 @@ from msgspec import Raw
 from multidict import CIMultiDictProxy
 
 from esfair.cluster.caller import JSON, Caller
+from esfair.cluster.node import Headers
 from esfair.cluster.searcher import LARGE_REQUEST_BYTES, off_loop_if
-from esfair.cluster.upstream import Fetched, Headers
+from esfair.cluster.upstream import Fetched
 from esfair.proxy.headers import end_to_end, for_client
 from esfair.proxy.relay import relay
 from esfair.proxy.responses import ExactResponse

@@ -6,7 +6,7 @@ from functools import partial
 
 import uvloop
 
-from esfair.cluster.upstream import client_tls
+from esfair.cluster.node import client_tls
 from esfair.policy.config import Config, Listen
 from esfair.proxy.server import BACKLOG, serve, server_tls
 from esfair.proxy.workers import supervise

@@ -10,7 +10,8 @@ from collections.abc import Callable
 from aiohttp import web
 from aiohttp.http_exceptions import HttpProcessingError
 
-from esfair.cluster.upstream import HEADER_LIMITS, Upstream
+from esfair.cluster.node import HEADER_LIMITS
+from esfair.cluster.upstream import Upstream
 from esfair.policy.config import Config, Listen
 from esfair.proxy.router import Router
 

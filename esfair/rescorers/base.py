@@ -7,7 +7,7 @@ proxy and the library get the same answer.
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict
 
@@ -28,6 +28,21 @@ class Candidates:
     scores: Sequence[float] | None  # None under a field sort
     groups: Mapping[str, Membership]
     complete: bool = True
+    # For each of `feature_fields`, each candidate's values there; none where it lacks the field.
+    features: Mapping[str, Sequence[Sequence[Any]]] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Matches:
+    """How many documents match a search at all, and how many of them are in each group."""
+
+    total: int = 0
+    members: Mapping[str, int] = field(default_factory=dict)
+
+    def share(self, group: str) -> float:
+        """Rounded half up to 0.01, so that tables can be cached."""
+        total = self.total
+        return (200 * self.members[group] + total) // (2 * total) / 100 if total else 0.0
 
 
 @dataclass(slots=True)
@@ -38,7 +53,7 @@ class Context:
     wanted: int  # how many of the k positions the caller needs filled
     depth: int  # how many positions the figures describe; at most `wanted`
     seed: int = 0
-    matching_shares: Mapping[str, float] = field(default_factory=dict)
+    matches: Matches = field(default_factory=Matches)
     detailed: bool = False
 
     @property
@@ -66,8 +81,15 @@ class Rescorer(BaseModel):
 
     name: ClassVar[str]  # the policy's `type`
     needs_scores: ClassVar[bool] = True
-    needs_window: ClassVar[bool] = True  # false if a prefix of the window can decide a prefix
-    is_random: ClassVar[bool] = False
+
+    @property
+    def needs_window(self) -> bool:
+        """False if a prefix of the window can decide a prefix of the order."""
+        return True
+
+    @property
+    def is_random(self) -> bool:
+        return False
 
     @abstractmethod
     def rank(self, candidates: Candidates, context: Context) -> Placement | None:
@@ -78,7 +100,11 @@ class Rescorer(BaseModel):
         """The groups that the settings mention, each of which must be defined."""
 
     def matching_groups(self) -> tuple[str, ...]:
-        """The groups whose share of all matches must be in `Context.matching_shares`."""
+        """The groups that must be counted in `Context.matches`."""
+        return ()
+
+    def feature_fields(self) -> tuple[str, ...]:
+        """The documents' fields that must be in `Candidates.features`."""
         return ()
 
     def prepare(self, k: int) -> None:

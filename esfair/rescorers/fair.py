@@ -52,7 +52,7 @@ class Fair(Rescorer):
         if candidates.count < context.wanted and not candidates.complete:
             return None
         [(group, target)] = self.shares.items()
-        share = context.matching_shares[group] if isinstance(target, str) else target
+        share = context.matches.share(group) if isinstance(target, str) else target
         table = self._table(context.k, share)
         members = candidates.groups[group]
         minimums = table[: min(context.wanted, candidates.count)]

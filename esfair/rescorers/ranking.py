@@ -23,13 +23,13 @@ from esfair.rescorers.base import (
     Candidates,
     Context,
     Figures,
+    Matches,
     Membership,
     Placement,
     Rescorer,
     UnusableScoresError,
 )
 from esfair.rescorers.order import DEFAULT_K, resolve_window
-from esfair.rescorers.shares import matching_share
 
 Indexes = NDArray[np.intp]
 
@@ -74,12 +74,11 @@ def rerank(
     pool_scores = cast("Sequence[float]", numbers.take(pool).data)  # a view: no copy either way
     pool_codes = {name: column.take(pool) for name, column in codes.items()}
     memberships = {name: _membership(column) for name, column in pool_codes.items()}
-    shares = {
-        name: matching_share(int(np.count_nonzero(codes[name] == INSIDE)), len(numbers))
-        for name in rescorer.matching_groups()
-    }
+    counts = {n: int(np.count_nonzero(codes[n] == INSIDE)) for n in rescorer.matching_groups()}
     k = int(k)
-    context = Context(attention_weights(attention, k), k, k, int(seed), shares)
+    context = Context(
+        attention_weights(attention, k), k, k, int(seed), Matches(len(numbers), counts)
+    )
     placement = rescorer.rank(Candidates(len(pool), pool_scores, memberships), context)
     assert placement is not None, "a complete window always has an answer"
 

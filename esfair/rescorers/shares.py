@@ -9,11 +9,6 @@ from esfair.rescorers.settings import as_number
 MATCHING: Final = "matching"
 
 
-def matching_share(members: int, total: int) -> float:
-    """A group's share of all matches, rounded half up to 0.01 so that tables can be cached."""
-    return (200 * members + total) // (2 * total) / 100 if total else 0.0
-
-
 def _parse_share(value: object) -> float | str:
     if value == MATCHING:
         return MATCHING

@@ -44,7 +44,7 @@ class AttributeReader:
         for field, column in self._columns:
             values[field] += [as_written(v, column.type) for v in fields.get(column.name, ())]
         for access in self.from_source:
-            values[access.field] += _values_at(source, str(access.source_path))
+            values[access.field] += values_at(source, str(access.source_path))
         return values
 
     def group_query(self, name: str) -> Query:
@@ -84,14 +84,14 @@ def as_written(value: Any, field_type: str) -> Any:
     return value
 
 
-def _values_at(node: Any, path: str) -> Iterator[Any]:
+def values_at(node: Any, path: str) -> Iterator[Any]:
     """`a.b` may be written as nested objects, as one dotted key, or as lists of either."""
     if isinstance(node, list):
         for entry in node:
-            yield from _values_at(entry, path)
+            yield from values_at(entry, path)
     elif isinstance(node, dict):
         for key, child in node.items():
             if path == key or path.startswith(f"{key}."):
-                yield from _values_at(child, path[len(key) + 1 :])
+                yield from values_at(child, path[len(key) + 1 :])
     elif not path:
         yield node

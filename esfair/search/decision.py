@@ -44,6 +44,7 @@ def decide(
         scores=None if scores is None else scores[: job.window],
         groups=dict(zip(policy.groups, columns, strict=True)),
         complete=complete,
+        features=job.features,
     )
     # Few distinct depths keep a caller from finding one hit's group by varying `size`.
     depth = policy.k if job.reach >= policy.k else min(job.reach, STANDARD_DEPTH)
@@ -52,7 +53,7 @@ def decide(
         wanted=min(job.reach, policy.k),
         depth=depth,
         seed=job.seed,
-        matching_shares=job.matches.shares,
+        matches=job.matches,
         detailed=policy.diagnostics == "full",
     )
     try:

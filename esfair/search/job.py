@@ -1,9 +1,10 @@
 """A search joined with its policy: whether it may be reordered, and with what window and seed."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from esfair.policy.policy import Policy
+from esfair.rescorers.base import Matches
 from esfair.search.attributes import AttributeReader
 from esfair.search.bodies import unreadable
 from esfair.search.coverage import Coverage
@@ -14,14 +15,6 @@ from esfair.search.retrieval import FOLLOWS_SIZE, retrieval_depths
 from esfair.search.visibility import Route, attribute_route
 
 ORDER_LIFETIME_SECONDS = 300
-
-
-@dataclass(slots=True)
-class Matches:
-    """How many documents pass the query and the post filter, and each group's share of them."""
-
-    total: int = 0
-    shares: Mapping[str, float] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
@@ -40,7 +33,9 @@ class Job:
     sorted_by_score: bool
     seed: int
     order_id: str | None  # names the order that callers without a viewer share
+    # Learnt from the cluster's answers:
     matches: Matches = field(default_factory=Matches)
+    features: dict[str, list[list[Any]]] = field(default_factory=dict)
 
     @property
     def reach(self) -> int:

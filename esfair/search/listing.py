@@ -7,6 +7,7 @@ from esfair.search import codec, matching
 from esfair.search.attributes import Row
 from esfair.search.codec import Members
 from esfair.search.exchange import Exchange, Fetch
+from esfair.search.features import read_features
 from esfair.search.job import Job
 from esfair.search.lookup import look_up_rows, refuse_if_kept_out_of_source, row_with_source
 from esfair.search.reasons import Reason, SkippedError
@@ -34,8 +35,8 @@ def full_request(job: Job, start: int, size: int) -> Fetch:
     return Fetch(job.params, body)
 
 
-def fetch_listing(job: Job, fetch: Fetch, *, count_matches: bool) -> Exchange[Listing]:
-    response = yield from fetch_counted(job, fetch, count_matches=count_matches)
+def fetch_listing(job: Job, fetch: Fetch, *, is_first: bool) -> Exchange[Listing]:
+    response = yield from fetch_counted(job, fetch, is_first=is_first)
     hits = response.hits()
     _refuse_altered_count(job, fetch, response, len(hits))
     reader = job.reader
@@ -49,19 +50,20 @@ def fetch_listing(job: Job, fetch: Fetch, *, count_matches: bool) -> Exchange[Li
         yield from refuse_if_kept_out_of_source(job, hits)
     indices = codec.value_of(b"[%b]" % b",".join([hit["_index"] for hit in hits]))
     rows = job.coverage.blank_outsiders(rows, indices)
-    if count_matches and job.share_depth:
+    if is_first and job.policy.rescorer.feature_fields():
+        job.features = yield from read_features(job, hits[: job.window])
+    if is_first and job.share_depth:
         job.matches = matching.among(job, rows[: job.share_depth])
     return Listing(response, hits, rows)
 
 
-def fetch_counted(job: Job, fetch: Fetch, *, count_matches: bool) -> Exchange[Response]:
+def fetch_counted(job: Job, fetch: Fetch, *, is_first: bool) -> Exchange[Response]:
     """Fetch, and on the way learn the shares that the policy gives as `matching`."""
-    count_matches = count_matches and bool(job.policy.rescorer.matching_groups())
-    count_matches = count_matches and not job.share_depth
-    if count_matches:
+    must_count = is_first and job.policy.rescorer.matching_groups() and not job.share_depth
+    if must_count:
         matching.add_counts(job, fetch.body)
     response = yield from fetch_response(fetch)
-    if count_matches:
+    if must_count:
         job.matches = matching.take_counts(job, response)
     return response
 

@@ -37,15 +37,19 @@ def identity(hit: Members) -> Identity:
 
 
 def look_up_rows(job: Job, hits: Sequence[Members]) -> Exchange[list[Row]]:
+    paths = [access.source_path for access in job.reader.from_source]
+    wanted = {"_source": paths or False, "docvalue_fields": job.reader.doc_value_fields}
+    return [row_with_source(job, hit) for hit in (yield from look_up(job, hits, wanted))]
+
+
+def look_up(job: Job, hits: Sequence[Members], wanted: dict[str, Any]) -> Exchange[list[Members]]:
+    """The same hits in the same order, with the fields that `wanted` asks for."""
     if not hits:
         return []
-    reader = job.reader
-    paths = [access.source_path for access in reader.from_source]
-    wanted = {"_source": paths or False, "docvalue_fields": reader.doc_value_fields}
     response = yield from fetch_response(_fetch(job, _these(hits), len(hits), wanted))
-    rows = {identity(hit): row_with_source(job, hit) for hit in response.hits()}
+    found = {identity(hit): hit for hit in response.hits()}
     try:
-        return [rows[identity(hit)] for hit in hits]
+        return [found[identity(hit)] for hit in hits]
     except KeyError:
         raise IndexChangedError from None
 

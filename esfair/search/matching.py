@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from esfair.rescorers.shares import matching_share
+from esfair.rescorers.base import Matches
 from esfair.search import codec
 from esfair.search.attributes import Row
 from esfair.search.bodies import unreadable
-from esfair.search.job import Job, Matches
+from esfair.search.job import Job
 from esfair.search.responses import Response
 
 _NAME = "esfair_matching"
@@ -34,16 +34,13 @@ def take_counts(job: Job, response: Response) -> Matches:
         response.members.pop("aggregations", None)
     names = job.policy.rescorer.matching_groups()
     if ours is None:  # no shard was searched
-        return Matches(0, dict.fromkeys(names, 0.0))
+        return Matches(0, dict.fromkeys(names, 0))
     pool = codec.value_of(ours)
     buckets = (pool.get("groups") or pool["filters#groups"])["buckets"]
-    shares = [matching_share(bucket["doc_count"], pool["doc_count"]) for bucket in buckets]
-    return Matches(pool["doc_count"], dict(zip(names, shares, strict=True)))
+    members = [bucket["doc_count"] for bucket in buckets]
+    return Matches(pool["doc_count"], dict(zip(names, members, strict=True)))
 
 
 def among(job: Job, rows: Sequence[Row]) -> Matches:
-    shares = {
-        name: matching_share(sum(bool(row[column]) for row in rows), len(rows))
-        for column, name in enumerate(job.policy.groups)
-    }
-    return Matches(len(rows), shares)
+    columns = enumerate(job.policy.groups)
+    return Matches(len(rows), {name: sum(bool(row[n]) for row in rows) for n, name in columns})

@@ -101,7 +101,7 @@ def _group_figures(job: Job, decision: Decision, name: str) -> Figures:
 
     may_count = depth in (policy.k, STANDARD_DEPTH) and len(shown) >= _SMALLEST_CROWD
     may_measure = len(members) >= _SMALLEST_CROWD if policy.rescorer.needs_window else may_count
-    may_state_target = name not in job.matches.shares or job.matches.total >= _SMALLEST_CROWD
+    may_state_target = name not in job.matches.members or job.matches.total >= _SMALLEST_CROWD
     for key in figures:
         if not (may_state_target if key in _SETTINGS else may_measure):
             figures[key] = None

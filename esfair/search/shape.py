@@ -43,10 +43,10 @@ class Shape:
             raise IndexChangedError
 
 
-def fetch_shape(job: Job, *, count_matches: bool) -> Exchange[Shape]:
+def fetch_shape(job: Job, *, is_first: bool) -> Exchange[Shape]:
     reader = job.reader
     fetch = doc_values_only(full_request(job, 0, job.window), reader.doc_value_fields)
-    response = yield from fetch_counted(job, fetch, count_matches=count_matches)
+    response = yield from fetch_counted(job, fetch, is_first=is_first)
     try:
         hits = codec.decode(response.ranking["hits"], _BARE_HITS)
     except ValueError:
@@ -75,7 +75,7 @@ def fetch_lifted(
     fetch = hits_only(full_request(job, 0, len(positions)))
     own_filter = [fetch.body["post_filter"]] if "post_filter" in fetch.body else []
     fetch.body["post_filter"] = all_of([*own_filter, any_of([_query(job, k) for k in kinds])])
-    listing = yield from fetch_listing(job, fetch, count_matches=False)
+    listing = yield from fetch_listing(job, fetch, is_first=False)
     shape.confirm(job, listing, positions)
     for position, hit in zip(positions, listing.hits, strict=True):
         if identity(held.setdefault(position, hit)) != identity(hit):

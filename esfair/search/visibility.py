@@ -43,7 +43,7 @@ def attribute_route(search: Search, reader: AttributeReader) -> Route:
 
 
 def _route(search: Search, reader: AttributeReader) -> Route:
-    if reader.from_source and not _returns_whole_source(search):
+    if reader.from_source and not returns_whole_source(search):
         return Route.LOOK_UP
     needed = set(reader.doc_value_fields)
     doc_values = search.listed("docvalue_fields")
@@ -61,7 +61,7 @@ def _route(search: Search, reader: AttributeReader) -> Route:
     return Route.LOOK_UP if present else Route.ADD
 
 
-def _returns_whole_source(search: Search) -> bool:
+def returns_whole_source(search: Search) -> bool:
     hiding = frozenset({*SOURCE_PARAMS, "stored_fields", "script_fields"})
     return not search.mentions(hiding)
 

@@ -175,8 +175,7 @@ def test_a_name_that_is_no_index_needs_indices(build_policy):
     with pytest.raises(ConfigError) as caught:
         build_policy("Jobs")
     assert str(caught.value) == (
-        "policies.Jobs: without indices the policy's name must be in lower case; "
-        "add indices: [...]"
+        "policies.Jobs: without indices the policy's name must be in lower case; add indices: [...]"
     )
 
 

@@ -1,7 +1,7 @@
 import pytest
 
+from esfair.rescorers.base import Matches
 from esfair.rescorers.order import full_order, resolve_window
-from esfair.rescorers.shares import matching_share
 
 
 def test_the_rest_follow_in_plain_order():
@@ -24,4 +24,4 @@ def test_window_out_of_range(k, window):
     ("members", "total", "share"), [(1, 3, 0.33), (1, 8, 0.13), (1, 201, 0), (5, 5, 1), (0, 0, 0)]
 )
 def test_matching_share(members, total, share):
-    assert matching_share(members, total) == share
+    assert Matches(total, {"g": members}).share("g") == share

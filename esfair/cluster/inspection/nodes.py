@@ -3,7 +3,8 @@
 from esfair.cluster.caller import Caller
 from esfair.cluster.inspection.findings import Finding, Level
 from esfair.cluster.inspection.questions import Target, UnansweredError
-from esfair.cluster.upstream import Headers, Upstream, UpstreamError
+from esfair.cluster.node import Headers
+from esfair.cluster.upstream import Upstream, UpstreamError
 from esfair.policy import config
 
 

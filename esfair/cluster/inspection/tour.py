@@ -11,8 +11,9 @@ from esfair.cluster.inspection.indices import cover, limit_findings, overlap_fin
 from esfair.cluster.inspection.nodes import usable_nodes
 from esfair.cluster.inspection.questions import Target, UnansweredError
 from esfair.cluster.inspection.settings import file_findings, settings_findings
+from esfair.cluster.node import Headers
 from esfair.cluster.resolution import UnresolvedError
-from esfair.cluster.upstream import Headers, Upstream, UpstreamError
+from esfair.cluster.upstream import Upstream, UpstreamError
 from esfair.policy.config import Config
 from esfair.policy.policy import Policy
 from esfair.search.attributes import AttributeReader

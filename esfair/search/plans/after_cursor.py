@@ -31,7 +31,7 @@ def after_cursor(job: Job) -> Exchange[Page | None]:
     if position is None:
         return None
 
-    listing = yield from fetch_listing(job, full_request(job, 0, job.window), count_matches=True)
+    listing = yield from fetch_listing(job, full_request(job, 0, job.window), is_first=True)
     position = _follow(job, keys[position], _keys(listing.hits))
     scores = scores_of(job, listing.hits)
     whole = decide_on_window(replace(job, start=0, size=job.window), listing.rows, scores)
@@ -94,7 +94,7 @@ def _extend(job: Job, listing: Listing) -> Exchange[None]:
     """After the window's last place comes the plain order's next hit."""
     fetch = hits_only(full_request(job, 0, job.reach - job.window))
     fetch.body["search_after"] = listing.hits[-1]["sort"]
-    rest = yield from fetch_listing(job, fetch, count_matches=False)
+    rest = yield from fetch_listing(job, fetch, is_first=False)
     listing.hits += rest.hits
     listing.rows += rest.rows
 

@@ -11,7 +11,7 @@ from esfair.search.shape import fetch_lifted, fetch_shape
 
 
 def fetch_head(job: Job, size: int) -> Exchange[Listing]:
-    return fetch_listing(job, full_request(job, 0, size), count_matches=True)
+    return fetch_listing(job, full_request(job, 0, size), is_first=True)
 
 
 def page_first(job: Job, head: Listing, asked: int, further: int) -> Exchange[Page]:
@@ -23,7 +23,7 @@ def page_first(job: Job, head: Listing, asked: int, further: int) -> Exchange[Pa
     if decision is not None:
         return page_from(head, decision)
 
-    shape = yield from fetch_shape(job, count_matches=False)
+    shape = yield from fetch_shape(job, is_first=False)
     shape.confirm(job, head, range(len(head.hits)))
     decision = decide_on_window(job, shape.rows, shape.scores)
     held = dict(enumerate(head.hits))
@@ -39,7 +39,7 @@ def _extend(job: Job, head: Listing, size: int) -> Exchange[None]:
     # The last hit is fetched again, to show that both answers are of one order.
     overlap = len(head.hits) - 1
     fetch = hits_only(full_request(job, overlap, size - overlap))
-    rest = yield from fetch_listing(job, fetch, count_matches=False)
+    rest = yield from fetch_listing(job, fetch, is_first=False)
     last, total = head.hits[-1], head.response.total()
     is_continuation = (
         not (head.response.is_partial or rest.response.is_partial)

@@ -11,11 +11,11 @@ from esfair.search.shape import fetch_lifted, fetch_shape
 
 def shape_first(job: Job, request_cost: float) -> Exchange[Page]:
     """`request_cost` is how many unwanted hits are as costly as one more request."""
-    shape = yield from fetch_shape(job, count_matches=True)
+    shape = yield from fetch_shape(job, is_first=True)
     decision = decide_on_window(job, shape.rows, shape.scores)
     near = _near_stretch(sorted(decision.page), request_cost)
     fetch = full_request(job, near.start, len(near)) if near else full_request(job, job.start, 1)
-    listing = yield from fetch_listing(job, fetch, count_matches=False)
+    listing = yield from fetch_listing(job, fetch, is_first=False)
     shape.confirm(job, listing, near)
     if len(shape.rows) < min(job.window, listing.response.total() or 0):
         raise IndexChangedError

@@ -9,5 +9,5 @@ from esfair.search.page import Page, page_from
 
 def whole_window(job: Job) -> Exchange[Page]:
     fetch = full_request(job, 0, max(job.window, job.reach))
-    listing = yield from fetch_listing(job, fetch, count_matches=True)
+    listing = yield from fetch_listing(job, fetch, is_first=True)
     return page_from(listing, decide_on_window(job, listing.rows, scores_of(job, listing.hits)))
