@@ -3,13 +3,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench
 
 demo: .venv/.installed-demo
 	@exec $(BIN)/esfair demo $(ARGS)
 
 test: lint
 	$(BIN)/pytest $(ARGS)
+
+bench: .venv/.installed-test
+	$(BIN)/python -m benchmarks $(ARGS)
 
 lint: .venv/.installed-test
 	$(BIN)/ruff check

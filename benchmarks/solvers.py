@@ -1,0 +1,70 @@
+"""The library's two solvers against the usual ways to do the same."""
+
+import sys
+import time
+from statistics import median
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.optimize import linprog
+
+import esfair
+from benchmarks.peers import fresh_seconds, peer_seconds
+from benchmarks.tables import duration, heading, row, times
+
+ITEMS = 100
+ATTENTION = 1 / np.log2(np.arange(2, ITEMS + 2))
+Floats = NDArray[np.float64]
+Groups = dict[str, NDArray[np.bool_]]
+
+
+def run(scale: float) -> None:
+    heading("Solvers, median", "Task", "The usual way", "esfair", "Faster")
+    for group_count in (1, 3):
+        cases = [_exposure_case(seed, group_count) for seed in range(max(int(20 * scale), 1))]
+        theirs, ours = (median(column) for column in zip(*cases, strict=True))
+        task = f"Exposure, n = k = 100, {group_count} group{'s' * (group_count > 1)}, against HiGHS"
+        row(task, duration(theirs), duration(ours), times(theirs / ours))
+
+    theirs = peer_seconds(
+        "fairsearchcore==1.0.4",
+        "from fairsearchcore import Fair",
+        "Fair(100, 0.5, 0.1).create_adjusted_mtable()",
+    )
+    table = "from esfair import m_table", "m_table(100, 0.5, 0.1)"
+    ours = median(fresh_seconds(sys.executable, *table) for _ in range(5))
+    task = "Adjusted FA\\*IR table, k = 100, cold, against fairsearchcore"
+    row(task, duration(theirs), duration(ours), times(theirs / ours))
+
+
+def _exposure_case(seed: int, group_count: int) -> tuple[float, float]:
+    """Every group is thinner at the top, so that every constraint has work to do."""
+    draw = np.random.default_rng(seed)
+    scores = np.sort(draw.uniform(0.5, 1, ITEMS))[::-1]
+    groups = {
+        f"g{n}": draw.random(ITEMS) < np.linspace(0.05, 0.55, ITEMS) for n in range(group_count)
+    }
+    rescorer = esfair.Exposure(constraint="demographic_parity")
+    best, theirs = _linear_program(scores, groups)
+    timings = []
+    for _ in range(5):
+        began = time.perf_counter()
+        ranking = esfair.rerank(scores, groups, rescorer, k=ITEMS)
+        timings.append(time.perf_counter() - began)
+    if ranking.satisfied_before or not np.isclose(scores @ ranking.exposure, best):
+        raise RuntimeError("The two solvers disagree, or had nothing to do")
+    return theirs, median(timings)
+
+
+def _linear_program(scores: Floats, groups: Groups) -> tuple[float, float]:
+    """The optimum over all doubly stochastic matrices, and the time of the solve alone."""
+    gaps = np.array(
+        [~member / (~member).sum() - member / member.sum() for member in groups.values()]
+    )
+    ones, identity = np.ones((1, ITEMS)), sparse.eye(ITEMS)
+    sums = sparse.vstack([sparse.kron(ones, identity), sparse.kron(identity, ones)]).tocsr()
+    program = -np.kron(scores, ATTENTION), np.kron(gaps, ATTENTION), np.zeros(len(gaps))
+    began = time.perf_counter()
+    result = linprog(*program, sums, np.ones(2 * ITEMS), method="highs")
+    return -result.fun, time.perf_counter() - began
