@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.uint8]
+Flags = NDArray[np.bool_]
+Indexes = NDArray[np.intp]
 Column = Any  # data-frame libraries are never imported, so their types cannot be named
 
 OUTSIDE, INSIDE, UNKNOWN, _OTHER = range(4)
@@ -26,6 +28,22 @@ def number_column(values: Column, label: str) -> Floats:
     if array.dtype.kind in "biuf":
         return array.astype(np.float64, copy=False)
     return np.array([_number(value, label, row) for row, value in enumerate(array.tolist())])
+
+
+def finite_column(values: Column, label: str) -> Floats:
+    """The column as floats, none of which may be missing or infinite."""
+    numbers = number_column(values, label)
+    if len(rows := np.flatnonzero(~np.isfinite(numbers))):
+        raise ValueError(
+            f"{label} has {numbers[rows[0]]} in row {rows[0]}, expected a finite number"
+        )
+    return numbers
+
+
+def member_flags(values: Column, label: str) -> Flags:
+    """Whether each item is known to be in the group."""
+    flags: Flags = membership_column(values, label) == INSIDE
+    return flags
 
 
 def membership_column(values: Column, label: str) -> Codes:
