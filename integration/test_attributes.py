@@ -29,7 +29,7 @@ UNCOUNTABLE = {"text", "fielddata", "dotted-key"}
 
 
 def key_in_source(form):
-    field, _, woman, *_ = FORMS[form]
+    field = FORMS[form][0]
     return field.split(".")[0] if form in ("object", "nested") else field
 
 

@@ -10,14 +10,20 @@ from esfair.policy.loader import ConfigError, parse_config
 from esfair.policy.syntax import MAX_SIZE
 
 
-def load_config(path: Path) -> Config:
-    """Read and validate the policy file, or say what is wrong and exit with status 2."""
+def read_config(path: Path) -> Config:
+    """Raises ConfigError."""
     try:
         with path.open("rb") as file:
             # One byte too many is enough to refuse a data file that was named by mistake.
             return parse_config(file.read(MAX_SIZE + 1), path, os.environ)
     except OSError as error:
-        typer.echo(f"{path}: cannot read the policy file: {error.strerror}", err=True)
+        raise ConfigError(f"{path}: cannot read the policy file: {error.strerror}") from None
+
+
+def load_config(path: Path) -> Config:
+    """Read and validate the policy file, or say what is wrong and exit with status 2."""
+    try:
+        return read_config(path)
     except ConfigError as error:
         typer.echo(error, err=True)
-    raise typer.Exit(2)
+        raise typer.Exit(2) from None

@@ -3,17 +3,20 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeVar
 
 from esfair.cluster.caller import Caller
 from esfair.cluster.catalog import Catalog, Subject
+from esfair.policy.policy import Policy
 from esfair.search.coverage import Coverage
 from esfair.search.exchange import OWN_REQUEST, Answer, Exchange, Fetch
 from esfair.search.flow import Reply, fair_search, plain_search
 from esfair.search.outcome import Outcome
-from esfair.search.reasons import LeftPlainError
+from esfair.search.reasons import FailedError, LeftPlainError, Reason
 from esfair.search.request import Search
+from esfair.search.rollout import is_enforced
 from esfair.search.templates import rendered_search
 
 T = TypeVar("T")
@@ -22,6 +25,8 @@ Send = Callable[[Fetch], Awaitable[Answer]]
 # Each of these takes about a millisecond; below them, changing threads costs more than it saves.
 LARGE_REQUEST_BYTES = 32 * 1024
 LARGE_ANSWER_BYTES = 256 * 1024
+# Work that ran out of time cannot be stopped, so it must not fill the threads that others use.
+_RANKING_THREADS = ThreadPoolExecutor(4, "ranking")
 
 
 @dataclass(slots=True)
@@ -50,8 +55,7 @@ class Searcher:
         if coverage is None:
             return await self._untouched()
         if isinstance(asked.search, LeftPlainError):
-            outcome = Outcome(coverage.policy, left_plain=asked.search)
-            return await self._run(plain_search(outcome), is_slow=False)
+            return await self._plain(coverage.policy, None, asked.search)
 
         reply = await self._fair(asked.search, coverage)
         if reply.outcome is None or not reply.outcome.suggests_stale_mapping:
@@ -80,12 +84,27 @@ class Searcher:
         is_slow = is_slow or policy.rescorer.is_slow(policy.k, policy.window, len(policy.groups))
         is_slow = is_slow or bool(search.requested)  # its table may not be built yet
         exchange = fair_search(search, coverage, self._catalog.planners[policy.name], time.time())
-        return await self._run(exchange, is_slow=is_slow)
+        try:
+            return await self._run(exchange, is_slow, policy.time_budget)
+        except TimeoutError:
+            late = FailedError(Reason.OUT_OF_TIME, "Reordering took longer than `time_budget`.")
+            return await self._plain(policy, search, late)
 
-    async def _run(self, exchange: Exchange[Reply], *, is_slow: bool) -> Reply:
+    async def _plain(self, policy: Policy, search: Search | None, why: LeftPlainError) -> Reply:
+        outcome = Outcome(policy, is_enforced(policy, search), left_plain=why)
+        return await self._run(plain_search(outcome), False, None)
+
+    async def _run(self, exchange: Exchange[Reply], is_slow: bool, budget: float | None) -> Reply:
+        """Raises TimeoutError once the steps, without their fetches, have used up the budget."""
         answer: Answer | None = None
         while True:
-            step = await off_loop_if(is_slow, _advance, exchange, answer)
+            if is_slow and budget is not None:
+                began = time.monotonic()
+                work = asyncio.wrap_future(_RANKING_THREADS.submit(_advance, exchange, answer))
+                step = await asyncio.wait_for(work, budget)
+                budget -= time.monotonic() - began
+            else:
+                step = _advance(exchange, answer)
             if isinstance(step, Reply):
                 return step
             answer = await self._fetch(step)

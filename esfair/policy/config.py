@@ -11,12 +11,15 @@ from pydantic import (
     AfterValidator,
     AliasChoices,
     BeforeValidator,
+    ByteSize,
     Field,
+    TypeAdapter,
     ValidationInfo,
     field_validator,
     model_validator,
 )
 
+from esfair.policy.durations import Duration
 from esfair.policy.policy import Policy, with_name
 from esfair.policy.validation import Section, expected, not_empty, problem, split_commas
 
@@ -24,22 +27,20 @@ LOOPBACK = "127.0.0.1"
 DEFAULT_PORT = 9201
 MAX_WORKERS = 64
 
-_SECONDS_PER_UNIT = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
-_DURATION = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?|\.[0-9]+) ?(ms|s|m|h)?")
 _ADDRESS = re.compile(r"(?:(?:\[(?P<ipv6>.+)\]|(?P<host>[\w.-]+)):)?(?P<port>[0-9]{1,5})")
-
-
-def _parse_duration(duration: object) -> float:
-    match = _DURATION.fullmatch(str(duration).lower())
-    if not match or float(match[1]) == 0:
-        raise expected("a duration above zero, such as 5, 5s, 500ms or 2m")
-    return float(match[1]) * _SECONDS_PER_UNIT[match[2] or "s"]
 
 
 def _locate_file(file: object, info: ValidationInfo) -> Path:
     if not isinstance(file, str | Path) or not str(file).strip() or "\0" in str(file):
         raise expected("the path of a file")
     return Path(info.context["folder"] if info.context else "", file)
+
+
+def _parse_size(size: object) -> int:
+    try:
+        return int(TypeAdapter(Annotated[ByteSize, Field(ge=1024)]).validate_python(size))
+    except ValueError:
+        raise expected("a size of at least 1KiB, such as 32MiB") from None
 
 
 def _check_url(url: str) -> str:
@@ -77,7 +78,6 @@ def _parse_address(address: object) -> tuple[str, int]:
     return host or LOOPBACK, int(match["port"])
 
 
-Duration = Annotated[float, BeforeValidator(_parse_duration)]
 File = Annotated[Path, BeforeValidator(_locate_file)]
 Url = Annotated[str, AfterValidator(_check_url)]
 
@@ -133,11 +133,24 @@ class Listen(_Endpoint):
         return settings if isinstance(settings, Mapping | Listen) else {"address": settings}
 
 
+class Limits(Section):
+    """What one worker takes on. Times are in seconds."""
+
+    concurrency: Annotated[int, Field(ge=1)] = 512
+    batch_items: Annotated[int, Field(ge=1)] = 1000
+    response_size: Annotated[int, BeforeValidator(_parse_size)] = 32 * 2**20
+    buffer_memory: Annotated[int, BeforeValidator(_parse_size)] = 128 * 2**20
+    client_timeout: Duration = 75.0  # longer than load balancers keep an idle connection
+    drain_timeout: Duration = 20.0  # shorter than the 30 that Kubernetes allows
+
+
 class Config(Section):
     """Everything that `esfair serve` is told. Policies keep the order of the file."""
 
     upstream: Upstream
     listen: Listen = Listen()
+    admin: Listen | None = None
+    limits: Limits = Limits()
     workers: Annotated[int, Field(ge=1, le=MAX_WORKERS)] = 1
     policies: dict[str, Policy]
 

@@ -19,6 +19,7 @@ from pydantic import (
 )
 
 from esfair.measures.attention import attention_weights
+from esfair.policy.durations import Duration
 from esfair.policy.groups import (
     AllGroup,
     Group,
@@ -64,6 +65,8 @@ class Policy(Section):
     window: Positions = Field(default=None, validate_default=True)
     rescorer: Annotated[SerializeAsAny[Rescorer], BeforeValidator(parse_rescorer)]
     mode: Literal["enforce", "shadow"] = "enforce"
+    rollout: Annotated[float, Field(ge=0, le=1)] = 1.0
+    time_budget: Duration = 1.0
     on_error: Literal["pass", "reject"] = "pass"
     on_unsupported: Literal["pass", "reject"] = "pass"
     sorted: Literal["skip", "reorder"] = "skip"

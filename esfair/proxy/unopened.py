@@ -14,6 +14,7 @@ from esfair.search.flow import refusal
 from esfair.search.outcome import Outcome
 from esfair.search.reasons import LeftPlainError, Reason, SkippedError
 from esfair.search.request import Search
+from esfair.search.rollout import is_enforced
 from esfair.search.statements import statement_target
 
 _BINARY = SkippedError(Reason.BINARY_FORMAT, "esfair reads and writes only JSON and YAML.")
@@ -23,7 +24,7 @@ _NOT_COVERED = SkippedError(Reason.NOT_COVERED, "esfair does not reorder this AP
 async def leave_unopened(
     incoming: Incoming, policy: Policy, why: LeftPlainError = _BINARY
 ) -> web.StreamResponse:
-    outcome = Outcome(policy, left_plain=why)
+    outcome = Outcome(policy, is_enforced(policy), left_plain=why)
     marks = incoming.tally.marks([outcome])
     if refused := refusal(outcome):
         body = bytes(refused.data)
@@ -55,7 +56,7 @@ async def serve_uncovered_api(incoming: Incoming, catalog: Catalog) -> web.Strea
 def strictest_policy(policies: Iterable[Policy]) -> Policy | None:
     """One that rejects what it cannot reorder, if there is one."""
     return min(
-        policies, key=lambda p: (p.mode, p.on_unsupported) != ("enforce", "reject"), default=None
+        policies, key=lambda p: not (is_enforced(p) and p.on_unsupported == "reject"), default=None
     )
 
 

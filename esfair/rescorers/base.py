@@ -20,6 +20,10 @@ class UnusableScoresError(ValueError):
     """The scores are missing, or are ones that the method is not defined for."""
 
 
+class UnusableFeaturesError(ValueError):
+    """A field that the method ranks by holds values that it cannot use."""
+
+
 @dataclass(slots=True)
 class Candidates:
     """The window in plain order, or only its first hits when `complete` is false."""

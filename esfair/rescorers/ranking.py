@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +29,7 @@ from esfair.rescorers.base import (
     Rescorer,
     UnusableScoresError,
 )
+from esfair.rescorers.feature_columns import feature_values
 from esfair.rescorers.order import DEFAULT_K, resolve_window
 
 Indexes = NDArray[np.intp]
@@ -57,13 +58,15 @@ def rerank(
     window: int | None = None,
     seed: int = 0,
     attention: AttentionModel = "log",
+    features: Mapping[str, Any] = {},
 ) -> Ranking:
     """Order items by score, highest first, and let `rescorer` refill the first `k` places.
 
     `groups` maps each name to a column of True, False and, where unknown, None, NaN or NA. Columns
     are lists, arrays or data-frame columns, matched by position. The rescorer chooses from the
     best `window` items, by default all. Tied scores keep the input's order. `seed` picks a random
-    rescorer's draw.
+    rescorer's draw. `features` maps each field that the rescorer ranks by to a column of numbers,
+    texts or vectors.
     """
     _check_settings(rescorer, k, window, seed)
     numbers = _read_scores(scores)
@@ -79,7 +82,12 @@ def rerank(
     context = Context(
         attention_weights(attention, k), k, k, int(seed), Matches(len(numbers), counts)
     )
-    placement = rescorer.rank(Candidates(len(pool), pool_scores, memberships), context)
+    fields = {
+        name: feature_values(features, name, len(numbers), pool)
+        for name in rescorer.feature_fields()
+    }
+    candidates = Candidates(len(pool), pool_scores, memberships, features=fields)
+    placement = rescorer.rank(candidates, context)
     assert placement is not None, "a complete window always has an answer"
 
     top = np.fromiter(placement.top, np.intp, len(placement.top))

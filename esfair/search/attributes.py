@@ -1,9 +1,10 @@
 """From a hit's doc values or `_source` to the groups that it is in."""
 
 import struct
-from collections.abc import Iterator, Mapping
-from functools import cached_property, lru_cache
-from typing import Any
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from functools import cached_property
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from msgspec import Raw
 
@@ -15,7 +16,26 @@ from esfair.search.reasons import FailedError
 
 Row = tuple[bool | None, ...]  # one hit's membership of each group, in the policy's order
 
+T = TypeVar("T")
+
+_MOST_MEMOS = 2048
+_LONGEST_MEMO = 96
 _NARROW_FLOATS = {"float": "f", "half_float": "e"}
+
+
+class _Memo(dict[bytes, T]):
+    """Results for short keys. Long ones hold the client's own fields, and seldom recur."""
+
+    def __init__(self, compute: Callable[[bytes], T]) -> None:
+        self._compute = compute
+
+    def __missing__(self, key: bytes) -> T:
+        result = self._compute(key)
+        if len(self) >= _MOST_MEMOS:
+            self.clear()
+        if len(key) <= _LONGEST_MEMO:
+            self[key] = result
+        return result
 
 
 class AttributeReader:
@@ -34,7 +54,8 @@ class AttributeReader:
         self.doc_value_fields = sorted({column.name for _, column in self._columns})
         self.unknown: Row = (None,) * len(policy.groups)
         # Attributes take few values, so most hits are a look-up of their `fields` bytes.
-        self.row_from_fields = lru_cache(maxsize=2048)(self._row_from_fields)
+        self.row_from_fields = _Memo(self._row_from_fields).__getitem__
+        self.other_fields = _Memo(self._other_fields).__getitem__
 
     def row(self, fields: Mapping[str, Any], source: Mapping[str, Any]) -> Row:
         return self._policy.memberships(self.values(fields, source))
@@ -67,6 +88,20 @@ class AttributeReader:
 
     def _row_from_fields(self, fields: bytes) -> Row:
         return self.row(codec.value_of(fields or b"{}"), {})
+
+    def _other_fields(self, fields: bytes) -> Raw | None:
+        members = codec.decode(fields, codec.MEMBERS)
+        others = {name: members[name] for name in members if name not in self.doc_value_fields}
+        return codec.raw(others) if others else None
+
+
+_READERS: WeakValueDictionary[Hashable, AttributeReader] = WeakValueDictionary()
+
+
+def reader_for(policy: Policy, accesses: tuple[FieldAccess, ...]) -> AttributeReader:
+    """One reader serves all who see the same mappings, or its memos would multiply by callers."""
+    reader = AttributeReader(policy, accesses)
+    return _READERS.setdefault((id(policy), accesses), reader)  # a reader keeps its policy alive
 
 
 def as_written(value: Any, field_type: str) -> Any:

@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from functools import lru_cache
 
 import msgspec
 from msgspec import Raw
@@ -32,6 +33,7 @@ class _Key:
 _KEYED_MEMBERS = msgspec.json.Decoder(dict[_Key, Raw], dec_hook=_Key)
 
 
+@lru_cache(maxsize=64)
 def syntax_of(media_type: str) -> str:
     """`json`, `yaml`, `cbor` and so on, also from Elastic's `application/vnd.…+json`."""
     subtype = media_type.partition(";")[0].strip().lower().rpartition("/")[2].rpartition("+")[2]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from esfair.policy.policy import Policy
 from esfair.search import wildcards
-from esfair.search.attributes import AttributeReader, Row
+from esfair.search.attributes import AttributeReader, Row, reader_for
 from esfair.search.fields import FieldCaps, field_accesses
 from esfair.search.reasons import FailedError, Reason
 
@@ -29,7 +29,7 @@ class Coverage:
                     "The cluster would not say which indices this search names (`_field_caps`).",
                 )
             accesses = field_accesses(self.policy, self.caps, self.covered)
-            self._reader = AttributeReader(self.policy, accesses)
+            self._reader = reader_for(self.policy, accesses)
         return self._reader
 
     def blank_outsiders(self, rows: list[Row], indices: Sequence[str]) -> list[Row]:

@@ -3,7 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from esfair.rescorers.base import Candidates, Context, Placement, UnusableScoresError
+from esfair.rescorers.base import (
+    Candidates,
+    Context,
+    Placement,
+    UnusableFeaturesError,
+    UnusableScoresError,
+)
 from esfair.rescorers.order import full_order
 from esfair.search.attributes import Row
 from esfair.search.codec import Members
@@ -20,10 +26,7 @@ class Decision:
     depth: int
     plain_page: range  # the plain positions that the client's own request would have got
     page: list[int]  # the plain positions that are served in their place
-
-    @property
-    def moves_hits(self) -> bool:
-        return self.page != list(self.plain_page)
+    moves_hits: bool
 
 
 def decide(
@@ -33,7 +36,7 @@ def decide(
 
     `complete` says that no hit of the window is missing from `rows`.
     """
-    policy = job.policy
+    policy, reach = job.policy, job.reach
     complete = complete or len(rows) >= job.window
     if policy.rescorer.needs_window and not complete:
         return None
@@ -47,10 +50,10 @@ def decide(
         features=job.features,
     )
     # Few distinct depths keep a caller from finding one hit's group by varying `size`.
-    depth = policy.k if job.reach >= policy.k else min(job.reach, STANDARD_DEPTH)
+    depth = policy.k if reach >= policy.k else min(reach, STANDARD_DEPTH)
     context = Context(
         attention=policy.weights,
-        wanted=min(job.reach, policy.k),
+        wanted=min(reach, policy.k),
         depth=depth,
         seed=job.seed,
         matches=job.matches,
@@ -60,11 +63,14 @@ def decide(
         placement = policy.rescorer.rank(candidates, context)
     except UnusableScoresError as error:
         raise FailedError(Reason.UNUSABLE_SCORES, f"The scores cannot be used: {error}") from error
+    except UnusableFeaturesError as error:
+        raise FailedError(Reason.UNUSABLE_FIELD, f"A field cannot be used: {error}") from error
     if placement is None:
         return None
-    plain_page = range(len(rows))[job.start : job.reach]
-    page = full_order(placement.top, plain_page.stop)[job.start : job.reach]
-    return Decision(candidates, placement, depth, plain_page, page)
+    plain_page = range(len(rows))[job.start : reach]
+    order = placement.top if reach <= policy.k else full_order(placement.top, plain_page.stop)
+    page = order[job.start : reach]
+    return Decision(candidates, placement, depth, plain_page, page, page != list(plain_page))
 
 
 def decide_on_window(job: Job, rows: Sequence[Row], scores: Sequence[float] | None) -> Decision:
@@ -77,6 +83,6 @@ def scores_of(job: Job, hits: Sequence[Members]) -> list[float] | None:
     if not job.sorted_by_score:
         return None
     try:
-        return [float(bytes(hit["_score"])) for hit in hits]
+        return [float(hit["_score"]) for hit in hits]
     except ValueError:  # null
         return None

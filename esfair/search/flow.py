@@ -18,7 +18,8 @@ from esfair.search.plans.after_cursor import after_cursor
 from esfair.search.plans.planner import Planner
 from esfair.search.reasons import NEVER_REJECTED, FailedError, LeftPlainError, Reason
 from esfair.search.request import Search
-from esfair.search.responses import ResultLimitError
+from esfair.search.responses import ResultLimitError, TransientError
+from esfair.search.rollout import is_enforced
 
 ANNOTATION_KEY = "fairness"
 _ATTEMPTS = 4
@@ -31,30 +32,34 @@ class Reply:
     status: int
     data: bytes | Raw
     outcome: Outcome | None  # None when the data is the cluster's own, untouched
+    unreported: Outcome | None = None  # what would have been said, had the cluster answered
 
 
 def fair_search(
     search: Search, coverage: Coverage, planner: Planner, now: float
 ) -> Exchange[Reply]:
     policy = coverage.policy
+    enforced = is_enforced(policy, search)
     try:
         job, page = yield from _fair_page(search, coverage, planner, now)
-        outcome = Outcome(policy, job, page.decision, plan=page.plan) if page else Outcome(policy)
+        outcome = Outcome(policy, enforced)
+        if page:
+            outcome.job, outcome.decision, outcome.plan = job, page.decision, page.plan
         if page and _must_abort(job, page):
             body = error_body(400, "too_few_protected", "The window has too few protected hits.")
             return Reply(400, codec.encode(body), outcome)
-        if page and policy.mode == "enforce":
+        if page and enforced:
             members = page.restored(job)
             if annotation := outcome.annotation():
                 members[ANNOTATION_KEY] = annotation
             return Reply(200, codec.encode(members), outcome)
     except LeftPlainError as error:
-        outcome = Outcome(policy, left_plain=error)
+        outcome = Outcome(policy, enforced, left_plain=error)
     except Exception:
         # A fault of ours must not take search down, unless the policy prefers that.
         logger.exception("Policy %s met an unexpected error", policy.name)
         fault = FailedError(Reason.INTERNAL_ERROR, "esfair met an unexpected error; see its log.")
-        outcome = Outcome(policy, left_plain=fault)
+        outcome = Outcome(policy, enforced, left_plain=fault)
     return (yield from plain_search(outcome))
 
 
@@ -62,7 +67,7 @@ def plain_search(outcome: Outcome) -> Exchange[Reply]:
     """The cluster's answer to the client's own request, marked with the outcome."""
     own = yield OWN_REQUEST
     if own.status != 200:
-        return Reply(own.status, own.data, None)
+        return Reply(own.status, own.data, None, outcome)
     if refused := refusal(outcome):
         return refused
     annotation = outcome.annotation()
@@ -73,7 +78,7 @@ def plain_search(outcome: Outcome) -> Exchange[Reply]:
 def refusal(outcome: Outcome) -> Reply | None:
     """The error to send, if the policy prefers one to a plain page."""
     error = outcome.left_plain
-    status = error and _refusal_status(outcome.policy, error)
+    status = error and outcome.is_enforced and _refusal_status(outcome.policy, error)
     if not error or not status:
         return None
     body = error_body(status, error.reason, error.message)
@@ -88,7 +93,7 @@ def _must_abort(job: Job, page: Page) -> bool:
 
 
 def _refusal_status(policy: Policy, error: LeftPlainError) -> int | None:
-    if policy.mode == "shadow" or error.reason in NEVER_REJECTED:
+    if error.reason in NEVER_REJECTED:
         return None
     if isinstance(error, FailedError):
         return 503 if policy.on_error == "reject" else None
@@ -111,6 +116,9 @@ def _fair_page(
             if error.limit >= job.window or attempt == _ATTEMPTS:
                 raise
             coverage.result_limit = error.limit
+        except TransientError:
+            if attempt > 1:
+                raise
         except IndexChangedError:
             if attempt == _ATTEMPTS:
                 raise

@@ -74,8 +74,9 @@ def prepare_job(search: Search, coverage: Coverage, now: float) -> Job:
             "This search retrieves as many candidates as its `size`, so its pages are not slices "
             "of one order. Set `k` or `pagination_depth`.",
         )
-    limits = [policy.window, *(depth or size for depth in depths)]
-    window = min(*limits, coverage.result_limit or policy.window)
+    window = min(policy.window, coverage.result_limit or policy.window)
+    for depth in depths:
+        window = min(window, depth or size)
 
     query_id = digest(policy.name.encode(), query)
     params = {name: text for name, text in search.params.items() if name not in ("from", "size")}

@@ -1,5 +1,6 @@
 """A stretch of the plain order: hits as the client asked for them, and the groups of each."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -68,17 +69,16 @@ def fetch_counted(job: Job, fetch: Fetch, *, is_first: bool) -> Exchange[Respons
     return response
 
 
-def without_additions(job: Job, hit: Members) -> Members:
-    """Undo `full_request` on one hit."""
-    if job.route is Route.ADD and "fields" in hit:
-        fields = codec.decode(hit["fields"], codec.MEMBERS)
-        for name in job.reader.doc_value_fields:
-            fields.pop(name, None)
-        if fields:
-            hit["fields"] = codec.raw(fields)
-        else:
-            del hit["fields"]
-    return hit
+def remove_additions(job: Job, hits: Sequence[Members]) -> None:
+    """Undo `full_request`."""
+    if job.route is Route.ADD:
+        clients_part = job.reader.other_fields
+        for hit in hits:
+            if "fields" in hit:
+                if fields := clients_part(bytes(hit["fields"])):
+                    hit["fields"] = fields
+                else:
+                    del hit["fields"]
 
 
 def _refuse_altered_count(job: Job, fetch: Fetch, response: Response, count: int) -> None:

@@ -9,7 +9,7 @@ from esfair.rescorers.base import Figures
 from esfair.search.decision import STANDARD_DEPTH, Decision
 from esfair.search.job import Job
 from esfair.search.plugin import PLUGIN_POLICY
-from esfair.search.reasons import FailedError, LeftPlainError
+from esfair.search.reasons import ABOUT_MAPPINGS, LeftPlainError
 
 # Counts over fewer hits than this could single out a person.
 _SMALLEST_CROWD = 10
@@ -21,6 +21,7 @@ _NOT_MEASURED = {"satisfied": None, "satisfied_before": None, "depth": None, "nd
 @dataclass(slots=True)
 class Outcome:
     policy: Policy
+    is_enforced: bool
     job: Job | None = None
     decision: Decision | None = None  # None for a page past the window, and if left plain
     left_plain: LeftPlainError | None = None
@@ -30,7 +31,7 @@ class Outcome:
     def name(self) -> str:
         if self.left_plain:
             return self.left_plain.outcome
-        if self.policy.mode == "shadow":
+        if not self.is_enforced:
             return "shadowed"
         return "reordered" if self.moves_hits else "unchanged"
 
@@ -42,7 +43,7 @@ class Outcome:
     def suggests_stale_mapping(self) -> bool:
         """Whether this is what a moved alias or a rebuilt index would look like."""
         if self.decision is None:
-            return isinstance(self.left_plain, FailedError)
+            return self.left_plain is not None and self.left_plain.reason in ABOUT_MAPPINGS
         columns = self.decision.candidates.groups.values()
         return any(0 < members.count(None) == len(members) for members in columns)
 
@@ -59,7 +60,7 @@ class Outcome:
         }
         if self.left_plain:
             return annotation | {"reason": self.left_plain.reason, "message": str(self.left_plain)}
-        if policy.mode == "shadow":
+        if not self.is_enforced:
             annotation["would_reorder"] = self.moves_hits
         if self.job is None or self.decision is None:
             return annotation | _NOT_MEASURED | {"groups": {}}

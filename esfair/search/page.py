@@ -7,7 +7,7 @@ from typing import Any
 from esfair.search.codec import Members
 from esfair.search.decision import Decision
 from esfair.search.job import Job
-from esfair.search.listing import Listing, without_additions
+from esfair.search.listing import Listing, remove_additions
 from esfair.search.responses import Response
 
 
@@ -20,7 +20,8 @@ class Page:
     plan: str = "whole_window"
 
     def restored(self, job: Job) -> dict[str, Any]:
-        hits = [without_additions(job, hit) for hit in self.hits]
+        hits = self.hits
+        remove_additions(job, hits)
         if job.policy.scores == "descending" and self.decision.moves_hits:
             for hit, score in zip(hits, self.plain_scores, strict=True):
                 hit["_score"] = score

@@ -25,11 +25,16 @@ class Reason(StrEnum):
     REWRITE_FAILED = "rewrite_failed"
     SHARD_FAILURES = "shard_failures"
     INDEX_CHANGED = "index_changed"
+    OUT_OF_TIME = "out_of_time"
     INTERNAL_ERROR = "internal_error"
 
 
 # These searches are not rankings shown to anyone, so `on_unsupported: reject` lets them by.
 NEVER_REJECTED = frozenset({Reason.NO_HITS_REQUESTED, Reason.SCROLL, Reason.FIELD_SORT})
+ABOUT_MAPPINGS = frozenset(
+    {Reason.MISSING_FIELD, Reason.UNUSABLE_FIELD, Reason.UNRESOLVED_INDICES}
+    | {Reason.REWRITE_FAILED, Reason.SHARD_FAILURES}
+)
 
 
 class LeftPlainError(Exception):

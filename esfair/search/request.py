@@ -18,6 +18,7 @@ _WHOLE_NUMBER = re.compile(r"\+?[0-9]{1,20}")
 _DECIMAL_NUMBER = re.compile(r"\+?[0-9]{1,20}(\.[0-9]*)?([eE][-+]?[0-9]{1,2})?")
 # What is asked, as opposed to which page of the answer and how it is shown.
 _IDENTIFYING_MEMBERS = ("query", "post_filter", "knn", "retriever")
+_STORED_FIELDS = frozenset({"stored_fields"})
 _CANONICAL = msgspec.json.Encoder(order="sorted")
 
 
@@ -69,7 +70,7 @@ class Search:
         return not (options.isdisjoint(self.body) and options.isdisjoint(self.params))
 
     def returns_ids(self) -> bool:
-        return "_none_" not in self.listed("stored_fields")
+        return not self.mentions(_STORED_FIELDS) or "_none_" not in self.listed("stored_fields")
 
     def pit_id(self) -> str | None:
         pit = self.member("pit")

@@ -13,8 +13,15 @@ from esfair.search.exchange import OWN_REQUEST, Answer, Exchange, Fetch
 from esfair.search.reasons import FailedError, Reason
 
 _RESULT_LIMIT = re.compile(rb"from \+ size must be less than or equal to: \[(\d+)\]")
+# How the usual response begins, which spares decoding it.
+_WHOLE = re.compile(rb'^\{"took":\d+,"timed_out":false,"_shards":\{[^{}]*"failed":0\}')
+_HEAD_BYTES = 200
 _LONGEST_CAUSE = 300
 _HITS = msgspec.json.Decoder(list[Members])
+
+
+class TransientError(FailedError):
+    """What a node that has just left the cluster causes, so one more try is worth it."""
 
 
 class ResultLimitError(FailedError):
@@ -49,7 +56,9 @@ class Response:
 
 def read_response(answer: Answer) -> Response:
     members = codec.decode(answer.data, codec.MEMBERS)
-    is_partial = bool(_failed_shards(members) or _timed_out(members))
+    is_partial = _WHOLE.search(answer.data, 0, _HEAD_BYTES) is None and bool(
+        _failed_shards(members) or _timed_out(members)
+    )
     return Response(
         members, codec.decode(members["hits"], codec.MEMBERS), is_partial, answer.seconds
     )
@@ -60,7 +69,7 @@ def fetch_response(fetch: Fetch) -> Exchange[Response]:
     answer = yield fetch
     if answer.status != 200:
         _notice_result_limit(answer.data)
-        raise FailedError(
+        raise (TransientError if answer.status >= 500 else FailedError)(
             Reason.REWRITE_FAILED,
             f"The cluster answered {answer.status} when asked for the window"
             + quoted_cause(answer.data),
@@ -77,7 +86,7 @@ def fetch_response(fetch: Fetch) -> Exchange[Response]:
 def _refuse_if_worse(rewritten: Members, own: Members) -> None:
     if _failed_shards(rewritten) > _failed_shards(own):
         _notice_result_limit(rewritten["_shards"])
-        raise FailedError(
+        raise TransientError(
             Reason.SHARD_FAILURES,
             f"Some shards failed when asked for the window{quoted_cause(rewritten['_shards'])}",
         )

@@ -14,16 +14,20 @@ from esfair.search.request import Search, as_list
 FOLLOWS_SIZE = 0
 _DEFAULT_DEPTH = 10
 _COUNT = re.compile("[0-9]{1,10}")
-_VECTOR_WORDS = (b'"knn"', b'"neural"', b'"hybrid"')
+_VECTOR_CLAUSE = re.compile(b'"(knn|neural|hybrid)"')
+_MEMBERS_WITH_DEPTHS = frozenset({"knn", "rescore", "retriever", "rank"})
 
 
 def retrieval_depths(search: Search, canonical_query: bytes) -> list[int]:
     """Each limit that the request sets on its own candidates."""
+    has_vectors = _VECTOR_CLAUSE.search(canonical_query)
+    if not has_vectors and _MEMBERS_WITH_DEPTHS.isdisjoint(search.body):
+        return []
     depths = [_depth(clause, "k") for clause in as_list(search.member("knn"))]
     depths += _rescore_depths(search.member("rescore"))
     for fusion in (search.member("retriever"), search.member("rank")):
         depths += _fusion_depths(fusion)
-    if any(word in canonical_query for word in _VECTOR_WORDS):
+    if has_vectors:
         depths += _clause_depths([search.member("query"), search.member("retriever")])
     return depths
 

@@ -64,8 +64,8 @@ def fetch_lifted(
 ) -> Exchange[None]:
     """Add to `held` the hits of the page that it lacks, however deep they lie.
 
-    Rescorers keep each group in order, so these are the best few of their groups, and a post
-    filter on those groups brings them to the top.
+    Rescorers nearly always keep each group in order, so these are the best few of their groups, and
+    a post filter on those groups brings them to the top.
     """
     missing = [position for position in page if position not in held]
     if not missing:

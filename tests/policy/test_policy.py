@@ -18,6 +18,8 @@ def test_defaults(build_policy):
         "window": 100,
         "rescorer": {"shares": {"women": 0.4}, "alpha": 0.1, "adjust": True},
         "mode": "enforce",
+        "rollout": 1,
+        "time_budget": 1,
         "on_error": "pass",
         "on_unsupported": "pass",
         "sorted": "skip",
@@ -88,7 +90,7 @@ def test_fixed_words_ignore_case_and_names_do_not(parse, policy_file):
             "colour",
             "red",
             ": unknown key; the keys here are indices, groups, k, window, rescorer, mode, "
-            "on_error, on_unsupported, sorted, scores, diagnostics, attention",
+            "rollout, time_budget, on_error, on_unsupported, sorted, scores, diagnostics, attention",
         ),
         ("name", "other", ": a policy's name is its key under policies; remove this key"),
         ("k", "ten", ": got 'ten', expected a whole number"),

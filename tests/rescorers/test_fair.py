@@ -76,7 +76,7 @@ def test_a_shortfall_is_reported_only_at_the_depth_it_reaches():
 def test_matching(share, required):
     rescorer = Fair(shares={"g": "matching"})
     members = [False] * 10 + [True] * 10
-    placement = rank(rescorer, members, 10, matches=Matches(1, {"g": int(share)}), detailed=True)
+    placement = rank(rescorer, members, 10, matches=Matches(2, {"g": int(2 * share)}), detailed=True)
     assert placement.figures == {"g": {"target": share, "required": required}}
     assert sum(index >= 10 for index in placement.top) == required
     assert rescorer.matching_groups() == ("g",)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median_low
+from typing import NamedTuple
 
 # Measured on OpenSearch 3.5 with the benchmark's corpus. Only their ratios matter much.
 _REQUEST_SECONDS = 1.8e-3
@@ -32,8 +33,7 @@ class Sample:
     hits: int
 
 
-@dataclass(frozen=True, slots=True)
-class Situation:
+class Situation(NamedTuple):
     start: int
     reach: int
     window: int

@@ -16,6 +16,7 @@ from esfair.search.plans.whole_window import whole_window
 from esfair.search.reasons import FailedError
 
 _SAMPLES_KEPT = 64
+_SAMPLE_EVERY = 5
 _SITUATIONS_KEPT = 64
 # With these, two requests need not agree on one order, or the response describes the request.
 _ONE_REQUEST_ONLY = frozenset({"rescore", "profile", "retriever", "knn", "terminate_after"})
@@ -105,11 +106,12 @@ def _learn(history: _History, situation: Situation, page: Page) -> None:
     history.setbacks = history.setbacks + 1 if page.plan == "fallback" else 0
     if history.setbacks > 1:
         history.pause = min(2 ** min(history.setbacks, 10), _LONGEST_PAUSE)
-    history.samples.append(_sample(situation, page))
     history.searches += 1
-    # Often at first, then once for each new set of samples.
     count = history.searches
-    if count % _SAMPLES_KEPT == 0 or count in (4, 8, 16, 32):
+    # Closely at first. Later, a sample of the searches tells as much.
+    if count <= _SAMPLES_KEPT or count % _SAMPLE_EVERY == 0:
+        history.samples.append(_sample(situation, page))
+    if count in (4, 8, 16, 32, 64) or count % (_SAMPLE_EVERY * _SAMPLES_KEPT // 2) == 0:
         history.strategy = cheapest(situation, list(history.samples))
 
 

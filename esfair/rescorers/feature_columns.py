@@ -1,0 +1,31 @@
+"""A caller's column of numbers, texts or vectors, in the form that a search's hits give."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from esfair.rescorers.base import UnusableFeaturesError
+
+
+def feature_values(
+    features: Mapping[str, Any], name: str, count: int, indexes: Iterable[int]
+) -> list[list[Any]]:
+    """For each index, the values there; none for None, NaN or NA."""
+    if name not in features:
+        raise UnusableFeaturesError(f"the rescorer reads {name!r}: pass it in `features`")
+    cells = list(features[name])
+    if len(cells) != count:
+        raise UnusableFeaturesError(f"{name!r} has {len(cells)} entries for {count} scores")
+    return [_values(cells[index]) for index in indexes]
+
+
+def _values(cell: Any) -> list[Any]:
+    if isinstance(cell, np.ndarray | np.generic):
+        cell = cell.tolist()
+    if isinstance(cell, str):
+        return [cell]
+    if isinstance(cell, Iterable):
+        return list(cell)
+    return [cell] if isinstance(cell, Real) and cell == cell else []
