@@ -3,10 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__all__ = ["Exposure", "Fair", "Ranking", "__version__", "m_table", "measures", "rerank"]
+__all__ = ["Bounds", "Exposure", "Fair", "Ranking", "__version__", "m_table", "measures", "rerank"]
 
 # The exports load on first use, so that the command line starts without NumPy and pydantic.
 _HOMES = {
+    "Bounds": "esfair.rescorers.bounds",
     "Exposure": "esfair.rescorers.exposure",
     "Fair": "esfair.rescorers.fair",
     "Ranking": "esfair.rescorers.ranking",
@@ -17,6 +18,7 @@ _HOMES = {
 if TYPE_CHECKING:
     from esfair import measures
     from esfair.measures.ranked_fairness import m_table
+    from esfair.rescorers.bounds import Bounds
     from esfair.rescorers.exposure import Exposure
     from esfair.rescorers.fair import Fair
     from esfair.rescorers.ranking import Ranking, rerank

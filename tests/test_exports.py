@@ -16,7 +16,16 @@ def modules_after(code):
 
 
 def test_the_public_names():
-    names = {"Exposure", "Fair", "Ranking", "__version__", "m_table", "measures", "rerank"}
+    names = {
+        "Bounds",
+        "Exposure",
+        "Fair",
+        "Ranking",
+        "__version__",
+        "m_table",
+        "measures",
+        "rerank",
+    }
     assert set(esfair.__all__) == names <= set(dir(esfair))
     assert all(getattr(esfair, name) for name in names)
     assert not hasattr(esfair, "rerenk")

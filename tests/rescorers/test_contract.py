@@ -14,6 +14,7 @@ from esfair.rescorers.registry import RESCORERS
 SETTINGS = {
     "fair": {"shares": {"g": "0.5"}},
     "exposure": {"constraint": "disparate_impact", "groups": ["g"], "min_ratio": "1.2"},
+    "bounds": {"min_shares": {"g": "0.5"}},
 }
 K = 10
 
