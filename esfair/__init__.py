@@ -3,11 +3,22 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__all__ = ["Bounds", "Exposure", "Fair", "Ranking", "__version__", "m_table", "measures", "rerank"]
+__all__ = [
+    "Bounds",
+    "Deltr",
+    "Exposure",
+    "Fair",
+    "Ranking",
+    "__version__",
+    "m_table",
+    "measures",
+    "rerank",
+]
 
 # The exports load on first use, so that the command line starts without NumPy and pydantic.
 _HOMES = {
     "Bounds": "esfair.rescorers.bounds",
+    "Deltr": "esfair.training.files",
     "Exposure": "esfair.rescorers.exposure",
     "Fair": "esfair.rescorers.fair",
     "Ranking": "esfair.rescorers.ranking",
@@ -22,6 +33,7 @@ if TYPE_CHECKING:
     from esfair.rescorers.exposure import Exposure
     from esfair.rescorers.fair import Fair
     from esfair.rescorers.ranking import Ranking, rerank
+    from esfair.training.files import Deltr
 
     __version__: str
 else:  # hidden from type checkers, which would otherwise accept any misspelt name

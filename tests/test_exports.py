@@ -18,6 +18,7 @@ def modules_after(code):
 def test_the_public_names():
     names = {
         "Bounds",
+        "Deltr",
         "Exposure",
         "Fair",
         "Ranking",

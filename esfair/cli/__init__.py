@@ -5,6 +5,7 @@ import typer
 from esfair.cli.check import check
 from esfair.cli.demo import demo
 from esfair.cli.serve import serve
+from esfair.cli.train import train
 
 app = typer.Typer(
     help="Fair ranking for Elasticsearch and OpenSearch.",
@@ -12,7 +13,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (serve, check, demo):
+for command in (serve, check, demo, train):
     app.command()(command)
 
 

@@ -8,14 +8,13 @@ import typer
 from esfair.policy.config import Config
 from esfair.policy.loader import ConfigError, parse_config
 from esfair.policy.syntax import MAX_SIZE
+from esfair.training.files import read_file
 
 
 def read_config(path: Path) -> Config:
     """Raises ConfigError."""
     try:
-        with path.open("rb") as file:
-            # One byte too many is enough to refuse a data file that was named by mistake.
-            return parse_config(file.read(MAX_SIZE + 1), path, os.environ)
+        return parse_config(read_file(path, MAX_SIZE), path, os.environ, read_file)
     except OSError as error:
         raise ConfigError(f"{path}: cannot read the policy file: {error.strerror}") from None
 

@@ -34,6 +34,7 @@ _EXAMPLES = {
     "values": "values: [...], or a range with lt, lte, gt or gte",
     "rescorer": "rescorer: {type: fair, shares: {women: 0.4}}",
     "shares": "shares: {women: 0.4}",
+    "model": "model: model.json, a file from esfair train",
     "constraint": "constraint: demographic_parity, disparate_treatment or disparate_impact",
 }
 

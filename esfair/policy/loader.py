@@ -1,6 +1,6 @@
 """The two ways to a `Config`: from the text of a policy file, or from a dict."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -15,18 +15,25 @@ from esfair.policy.syntax import UnreadableYamlError, compose
 __all__ = ["ConfigError", "build_config", "parse_config"]
 
 
-def parse_config(text: str | bytes, source: Path, environ: Mapping[str, str]) -> Config:
+def parse_config(
+    text: str | bytes,
+    source: Path,
+    environ: Mapping[str, str],
+    read_file: Callable[[Path, int], bytes] | None = None,
+) -> Config:
     """Validate a policy file, or raise `ConfigError` with all its mistakes.
 
     `source` is not opened: it names the file in messages, and relative paths start beside it.
+    `read_file` opens the models that it names, given a path and the most bytes of use.
     """
     try:
         document = Document(compose(text), environ)
     except UnreadableYamlError as error:
         raise ConfigError.listing([Mistake((), str(error), error.line)], source) from None
     mistakes = list(document.mistakes)
+    context = {"folder": source.parent, "read_file": read_file}
     try:
-        config = Config.model_validate(document.data, context={"folder": source.parent})
+        config = Config.model_validate(document.data, context=context)
     except ValidationError as error:
         mistakes += [
             Mistake(path, words, document.lines.get(path) or document.lines.get(path[:-1], 1))

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Mapping
 
+from pydantic import ValidationInfo
+
 from esfair.policy.groups import undefined_group
 from esfair.policy.validation import (
     KeyPath,
@@ -21,7 +23,7 @@ def rescorer_kind(settings: Mapping[str, object]) -> type[Rescorer] | None:
     return RESCORERS.get(word.lower()) if isinstance(word, str) else None
 
 
-def parse_rescorer(settings: object) -> Rescorer:
+def parse_rescorer(settings: object, info: ValidationInfo) -> Rescorer:
     if isinstance(settings, Rescorer):
         return settings
     if not isinstance(settings, Mapping):
@@ -34,7 +36,7 @@ def parse_rescorer(settings: object) -> Rescorer:
         objection = expected(either(RESCORERS) + did_you_mean(word, RESCORERS))
         raise objections_below([(("type",), word, objection)])
     own_settings = {key: value for key, value in settings.items() if key != "type"}
-    return kind.model_validate(fold_words(kind, own_settings))
+    return kind.model_validate(fold_words(kind, own_settings), context=info.context)
 
 
 def check_named_groups(rescorer: Rescorer, defined: Collection[str]) -> None:

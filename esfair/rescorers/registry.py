@@ -4,9 +4,10 @@ from collections.abc import Mapping
 
 from esfair.rescorers.base import Rescorer
 from esfair.rescorers.bounds import Bounds
+from esfair.rescorers.deltr import Deltr
 from esfair.rescorers.exposure import Exposure
 from esfair.rescorers.fair import Fair
 
 RESCORERS: Mapping[str, type[Rescorer]] = {
-    method.name: method for method in (Fair, Exposure, Bounds)
+    method.name: method for method in (Fair, Exposure, Bounds, Deltr)
 }

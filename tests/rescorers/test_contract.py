@@ -15,7 +15,17 @@ SETTINGS = {
     "fair": {"shares": {"g": "0.5"}},
     "exposure": {"constraint": "disparate_impact", "groups": ["g"], "min_ratio": "1.2"},
     "bounds": {"min_shares": {"g": "0.5"}},
+    "deltr": {
+        "model": {
+            "format": "esfair-deltr",
+            "version": 1,
+            "group": {"name": "g", "weight": 1.5},
+            "features": [{"field": "_score", "weight": 1, "missing": 0}],
+        }
+    },
 }
+UNCONSTRAINED = {"deltr"}  # these reorder whatever the groups' places, and promise no share
+CONSTRAINED = [name for name in RESCORERS if name not in UNCONSTRAINED]
 K = 10
 
 
@@ -53,6 +63,7 @@ def test_a_seed_gives_one_order_however_much_is_wanted(rescorer):
         assert rescorer.rank(window, context(4, seed)).top == placement.top[:4]
 
 
+@pytest.mark.parametrize("rescorer", CONSTRAINED, indirect=True)
 def test_the_constraint_is_met_or_the_shortfall_reported(rescorer):
     outcomes = set()
     for window in windows():
@@ -64,6 +75,7 @@ def test_the_constraint_is_met_or_the_shortfall_reported(rescorer):
     assert (True, False) not in outcomes
 
 
+@pytest.mark.parametrize("rescorer", CONSTRAINED, indirect=True)
 def test_nothing_moves_without_need_or_without_a_member(rescorer):
     for window in windows():
         placement = rescorer.rank(window, context())
