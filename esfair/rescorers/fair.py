@@ -5,19 +5,23 @@ from typing import ClassVar
 
 from pydantic import field_validator
 
+from esfair.measures.multinomial import MultinomialTest, cached_test
 from esfair.measures.ranked_fairness import cached_table, fair_p_value, first_unmet
 from esfair.rescorers.base import Candidates, Context, Figures, Membership, Placement, Rescorer
+from esfair.rescorers.multinomial import MOST_GROUPS, check_size, place, resolve_shares
 from esfair.rescorers.settings import as_number
 from esfair.rescorers.shares import MATCHING, Share
 
 _LARGEST_QUICK_TABLE = 100
+_LARGEST_QUICK_JOINT_TEST = 80  # groups times k
 
 
 class Fair(Rescorer):
     """Lift a protected hit wherever a prefix would otherwise fail the FA*IR test.
 
-    `shares` maps the group to its target share, or to `"matching"`. `alpha` is the test's
-    significance, which holds for all k prefixes together if `adjust` is true.
+    `shares` maps each group to its target share, or to `"matching"`. Several groups are tested
+    jointly, and a hit counts for the first that it is in. `alpha` is the test's significance,
+    which holds for all k prefixes together if `adjust` is true.
     """
 
     name: ClassVar[str] = "fair"
@@ -30,13 +34,21 @@ class Fair(Rescorer):
 
     @field_validator("shares", mode="before")
     @classmethod
-    def _one_group(cls, shares: object) -> object:
+    def _some_groups(cls, shares: object) -> object:
         if not isinstance(shares, Mapping) or not shares:
             raise ValueError("expected a group and its share, such as {women: 0.4}")
-        if len(shares) > 1:
+        if len(shares) > MOST_GROUPS:
+            raise ValueError(f"got {len(shares)} groups, expected at most {MOST_GROUPS}")
+        return shares
+
+    @field_validator("shares")
+    @classmethod
+    def _leave_a_remainder(cls, shares: dict[str, Share]) -> dict[str, Share]:
+        total = sum(share for share in shares.values() if not isinstance(share, str))
+        if len(shares) > 1 and round(total, 9) >= 1:
             raise ValueError(
-                "FA*IR with several shares is not supported: keep one group, "
-                "or use the exposure rescorer, which takes several"
+                f"the shares add up to {total:g}, expected less than 1: "
+                "lower them, or leave out the group that needs no lift"
             )
         return shares
 
@@ -51,6 +63,8 @@ class Fair(Rescorer):
     def rank(self, candidates: Candidates, context: Context) -> Placement | None:
         if candidates.count < context.wanted and not candidates.complete:
             return None
+        if len(self.shares) > 1:
+            return self._rank_jointly(candidates, context)
         [(group, target)] = self.shares.items()
         share = context.matches.share(group) if isinstance(target, str) else target
         table = self._table(context.k, share)
@@ -84,22 +98,49 @@ class Fair(Rescorer):
     def matching_groups(self) -> tuple[str, ...]:
         return tuple(group for group, share in self.shares.items() if share == MATCHING)
 
+    def check_k(self, k: int) -> None:
+        if len(self.shares) > 1:
+            check_size(len(self.shares), k, MATCHING in self.shares.values())
+
     def prepare(self, k: int) -> None:
-        for share in self.shares.values():
-            if not isinstance(share, str):
-                self._table(k, share)
+        self.check_k(k)
+        self.why_idle(k)  # builds whatever does not depend on a search
 
     def is_slow(self, k: int, window: int, group_count: int) -> bool:
-        return k > _LARGEST_QUICK_TABLE and MATCHING in self.shares.values()
+        has_matching = MATCHING in self.shares.values()
+        if len(self.shares) > 1:
+            return has_matching or len(self.shares) * k > _LARGEST_QUICK_JOINT_TEST
+        return has_matching and k > _LARGEST_QUICK_TABLE
 
     def why_idle(self, k: int) -> str | None:
-        [(group, share)] = self.shares.items()
-        if isinstance(share, str) or self._table(k, share)[-1]:
+        shares = tuple(share for share in self.shares.values() if not isinstance(share, str))
+        if len(shares) < len(self.shares):
+            return None
+        if len(shares) > 1:
+            rejects = self._joint_test(k, shares).first_unmet([None] * k)
+        else:
+            rejects = self._table(k, shares[0])[-1]
+        if rejects:
             return None
         return (
-            f"With a share of {share:g} and alpha {self.alpha:g}, a top {k} with no hit from "
-            f"{group} passes the test, so no hit can move: raise k, the share or alpha."
+            f"With a share of {' and '.join(f'{share:g}' for share in shares)} and alpha "
+            f"{self.alpha:g}, a top {k} with no hit from {' or '.join(self.shares)} passes the "
+            "test, so no hit can move: raise k, the share or alpha."
         )
+
+    def _rank_jointly(self, candidates: Candidates, context: Context) -> Placement | None:
+        targets = resolve_shares(self.shares, context.matches)
+        tested = {group: share for group, share in targets.items() if 0 < share < 1}
+        test = self._joint_test(context.k, tuple(tested.values()))
+        placement = place(test, list(tested), candidates, context)
+        if placement:
+            for group, share in targets.items():
+                placement.figures.setdefault(group, {"target": share, "required": 0})
+        return placement
+
+    def _joint_test(self, k: int, shares: tuple[float, ...]) -> MultinomialTest:
+        self.check_k(k)
+        return cached_test(k, shares, self.alpha, self.adjust)
 
     def _table(self, k: int, share: float) -> tuple[int, ...]:
         # A matching share of 0 or 1 leaves nobody to lift, or nobody to lift them over.

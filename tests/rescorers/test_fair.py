@@ -76,7 +76,9 @@ def test_a_shortfall_is_reported_only_at_the_depth_it_reaches():
 def test_matching(share, required):
     rescorer = Fair(shares={"g": "matching"})
     members = [False] * 10 + [True] * 10
-    placement = rank(rescorer, members, 10, matches=Matches(2, {"g": int(2 * share)}), detailed=True)
+    placement = rank(
+        rescorer, members, 10, matches=Matches(2, {"g": int(2 * share)}), detailed=True
+    )
     assert placement.figures == {"g": {"target": share, "required": required}}
     assert sum(index >= 10 for index in placement.top) == required
     assert rescorer.matching_groups() == ("g",)
@@ -106,7 +108,8 @@ def test_settings_may_be_text():
         ({"shares": {"g": True}}, ("shares", "g"), "above 0 and below 1"),
         ({"shares": "0.4"}, ("shares",), "a group and its share"),
         ({"shares": {}}, ("shares",), "a group and its share"),
-        ({"shares": {"g": 0.2, "h": 0.2}}, ("shares",), "keep one group"),
+        ({"shares": {"g": 0.7, "h": 0.2, "i": 0.1}}, ("shares",), "add up to 1, expected less"),
+        ({"shares": dict.fromkeys("abcdefghi", 0.1)}, ("shares",), "at most 8"),
         ({"shares": {"g": 0.2}, "alpha": "5"}, ("alpha",), "such as 0.1"),
     ],
 )
