@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 __all__ = [
+    "MMR",
     "Bounds",
     "Deltr",
     "Exposure",
@@ -21,6 +22,7 @@ _HOMES = {
     "Deltr": "esfair.training.files",
     "Exposure": "esfair.rescorers.exposure",
     "Fair": "esfair.rescorers.fair",
+    "MMR": "esfair.rescorers.mmr",
     "Ranking": "esfair.rescorers.ranking",
     "m_table": "esfair.measures.ranked_fairness",
     "rerank": "esfair.rescorers.ranking",
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
     from esfair.rescorers.bounds import Bounds
     from esfair.rescorers.exposure import Exposure
     from esfair.rescorers.fair import Fair
+    from esfair.rescorers.mmr import MMR
     from esfair.rescorers.ranking import Ranking, rerank
     from esfair.training.files import Deltr
 

@@ -21,6 +21,7 @@ def test_the_public_names():
         "Deltr",
         "Exposure",
         "Fair",
+        "MMR",
         "Ranking",
         "__version__",
         "m_table",

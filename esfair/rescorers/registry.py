@@ -7,7 +7,8 @@ from esfair.rescorers.bounds import Bounds
 from esfair.rescorers.deltr import Deltr
 from esfair.rescorers.exposure import Exposure
 from esfair.rescorers.fair import Fair
+from esfair.rescorers.mmr import MMR
 
 RESCORERS: Mapping[str, type[Rescorer]] = {
-    method.name: method for method in (Fair, Exposure, Bounds, Deltr)
+    method.name: method for method in (Fair, Exposure, Bounds, Deltr, MMR)
 }

@@ -15,6 +15,7 @@ SETTINGS = {
     "fair": {"shares": {"g": "0.5"}},
     "exposure": {"constraint": "disparate_impact", "groups": ["g"], "min_ratio": "1.2"},
     "bounds": {"min_shares": {"g": "0.5"}},
+    "mmr": {"field": "text"},
     "deltr": {
         "model": {
             "format": "esfair-deltr",
@@ -24,7 +25,7 @@ SETTINGS = {
         }
     },
 }
-UNCONSTRAINED = {"deltr"}  # these reorder whatever the groups' places, and promise no share
+UNCONSTRAINED = {"mmr", "deltr"}  # these reorder whatever the groups' places, and promise no share
 CONSTRAINED = [name for name in RESCORERS if name not in UNCONSTRAINED]
 K = 10
 
@@ -42,7 +43,8 @@ def windows():
         for values in ([True], [False], [None], [False, None], [True, False, False, False, None]):
             for _ in range(8):
                 scores = sorted((float(rng.randrange(6)) for _ in range(count)), reverse=True)
-                yield Candidates(count, scores, {"g": rng.choices(values, k=count)})
+                texts = {"text": [["abc"[index % 3]] for index in range(count)]}
+                yield Candidates(count, scores, {"g": rng.choices(values, k=count)}, features=texts)
 
 
 def context(wanted=K, seed=0):
@@ -100,5 +102,5 @@ def test_random_rescorers_show_their_lottery(rescorer):
 
 
 def test_the_settings_name_their_groups_and_can_move_a_hit(rescorer):
-    assert rescorer.named_groups() == ("g",)
+    assert rescorer.named_groups() == (() if rescorer.name == "mmr" else ("g",))
     assert rescorer.why_idle(K) is None

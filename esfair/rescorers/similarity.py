@@ -1,0 +1,67 @@
+"""Cosine similarity between hits, from a field that holds vectors or text."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from esfair.measures.columns import Floats
+from esfair.rescorers.base import UnusableFeaturesError
+
+Similarity = Callable[[int], Floats]  # from one hit to every hit
+
+_WORD = re.compile(r"\w+")
+
+
+def similarity_of(rows: Sequence[Sequence[Any]], field: str) -> Similarity:
+    """`rows` has each hit's values in the field, and none of them is empty."""
+    kinds = {kind for row in rows for kind in set(map(type, row))}
+    if all(issubclass(kind, str) for kind in kinds):
+        return _between_texts(rows)
+    if bool not in kinds and all(issubclass(kind, int | float | np.number) for kind in kinds):
+        return _between_vectors(rows, field)
+    found = ", ".join(sorted(kind.__name__ for kind in kinds))
+    raise UnusableFeaturesError(f"{field} must hold only text or only numbers, and has {found}")
+
+
+def _between_vectors(rows: Sequence[Sequence[float]], field: str) -> Similarity:
+    lengths = set(map(len, rows))
+    if len(lengths) > 1:
+        raise UnusableFeaturesError(
+            f"the vectors in {field} must have one length, and have {min(lengths)} "
+            f"to {max(lengths)} numbers"
+        )
+    if lengths == {1}:
+        raise UnusableFeaturesError(f"{field} holds single numbers, expected vectors or text")
+    try:
+        vectors = np.array(rows, dtype=np.float64)
+    except OverflowError:
+        raise UnusableFeaturesError(f"a vector in {field} has a number that is too large") from None
+    if not np.isfinite(vectors).all():
+        raise UnusableFeaturesError(f"a vector in {field} has a missing or infinite number")
+    for norm in (np.inf, 2):  # by the largest entry first, so that no square overflows
+        sizes = np.linalg.norm(vectors, norm, axis=1, keepdims=True)
+        vectors /= np.where(sizes, sizes, 1)
+    return lambda hit: vectors @ vectors[hit]
+
+
+def _between_texts(rows: Sequence[Sequence[str]]) -> Similarity:
+    """TF-IDF over these hits alone, so the query's words, which most share, count least."""
+    bags = [Counter(_WORD.findall(" ".join(row).casefold())) for row in rows]
+    vocabulary: dict[str, int] = {}
+    # One entry for each word of each hit: a dense matrix would not fit for long windows.
+    words = np.array([vocabulary.setdefault(w, len(vocabulary)) for b in bags for w in b], np.intp)
+    hits = np.repeat(np.arange(len(bags)), [len(bag) for bag in bags])
+    weights = np.array([count for bag in bags for count in bag.values()], np.float64)
+    weights *= np.log1p(len(bags) / np.bincount(words))[words]
+    weights /= np.sqrt(np.bincount(hits, weights**2))[hits]
+
+    def similarity(hit: int) -> Floats:
+        own = slice(*hits.searchsorted([hit, hit + 1]))
+        vector = np.zeros(len(vocabulary))
+        vector[words[own]] = weights[own]
+        return np.bincount(hits, weights * vector[words], len(bags)).astype(np.float64)
+
+    return similarity
