@@ -45,7 +45,9 @@ class Problem:
         """What each of `items` is worth at each position."""
         items = np.array(self.items)
         earliness = np.outer(1 - items / len(self.merit), np.arange(self.k, 0, -1) / self.k)
-        return np.outer(self.merit[items], self.weights) + _TIE_BREAK / self.k * earliness
+        gains: Floats = np.outer(self.merit[items], self.weights)
+        gains += _TIE_BREAK / self.k * earliness
+        return gains
 
     def in_queue_order(self, rows: Sequence[int]) -> list[int]:
         """Give each position to the best candidate left of the kind of that row of `items`."""
