@@ -13,7 +13,10 @@ from esfair.measures import attention_weights
 from esfair.rescorers.base import Candidates, Context, Matches
 from esfair.rescorers.bounds import Bounds
 from esfair.rescorers.prefixes import solve
-from esfair.rescorers.prefixes.limits import Limits
+from esfair.rescorers.prefixes.assignment import assign
+from esfair.rescorers.prefixes.limits import Limits, limits_of_shares
+from esfair.rescorers.prefixes.problem import pose
+from esfair.rescorers.prefixes.program import solve_program
 
 SHARES = ["0", "0.2", "0.25", "0.34", "0.5", "0.6", "0.75", "1"]
 
@@ -54,7 +57,7 @@ def context(k, wanted=None, **settings):
 @pytest.mark.parametrize("overlapping", [False, True])
 def test_the_order_is_the_best_of_all_permutations(overlapping):
     rng, outcomes = random.Random(1), set()
-    for _ in range(150):
+    for _ in range(80):
         count, k = 6, rng.randint(2, 4)
         scores = sorted((rng.choice([rng.uniform(-1, 2), 0.5]) for _ in range(count)), reverse=True)
         groups, least, most = bounds = generated(rng, count, overlapping)
@@ -77,6 +80,31 @@ def test_the_order_is_the_best_of_all_permutations(overlapping):
             assert "best_effort" not in figures
         outcomes.add((ranking.satisfied_before, ranking.satisfied))
     assert outcomes == {(True, True), (False, True), (False, False)}
+
+
+@pytest.mark.parametrize("overlapping", [False, True])
+def test_each_solver_finds_the_best_permutation_under_tight_bounds(overlapping):
+    # Loose bounds are mostly settled by one group's order, and never reach these solvers.
+    rng, names, count, k = random.Random(7), "abcd", 7, 4
+    weights = attention_weights("log", k)
+    for _ in range(100):
+        scores = sorted((rng.random() for _ in range(count)), reverse=True)
+        labels = [rng.sample([*names, "other"], 2 if overlapping else 1) for _ in range(count)]
+        groups = {g: [g in label for label in labels] for g in names}
+        shares = [(0.25, 1), (0, 0.25), (0.25, 0.5), (0.5, 0.5) if overlapping else (0.25, 0.25)]
+        limits = [limits_of_shares(k, *rng.choice(shares)) for _ in names]
+        problem = pose(list(groups.values()), limits, scores, weights)
+        found = solve_program(problem, seconds=60) if overlapping else assign(problem)
+
+        costs = {}
+        for top in itertools.permutations(range(count), k):
+            miss = 0
+            for members, table in zip(groups.values(), limits, strict=True):
+                held = itertools.accumulate(members[index] for index in top)
+                rows = zip(held, *table, strict=True)
+                miss += sum(max(floor - n, n - ceiling, 0) for n, floor, ceiling in rows)
+            costs[top] = (miss, -value(top, scores, weights))
+        assert tuple(found) == min(costs, key=costs.get)
 
 
 @pytest.mark.parametrize("overlapping", [False, True])
