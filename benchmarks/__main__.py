@@ -5,7 +5,7 @@ import importlib
 import os
 import platform
 
-PARTS = ("latency", "overhead", "solvers")
+PARTS = ("latency", "overhead", "solvers", "training")
 
 
 def main() -> None:
