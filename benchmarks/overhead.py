@@ -41,13 +41,14 @@ def run(scale: float) -> None:
         policies = {"profiles": {"groups": {"women": WOMEN}, "rescorer": FAIR}}
         config = {"upstream": f"http://127.0.0.1:{port}", "policies": policies}
         with nginx(_RELAY, pool) as (relay_port, relay_pid), local_proxy(config) as proxy:
+            [worker] = psutil.Process(proxy.pid).children()
             contenders = [
                 (f"http://127.0.0.1:{relay_port}/other/_search", relay_pid, None),
-                (f"{proxy.url}/other/_search", proxy.pid, None),
-                (f"{proxy.url}/profiles/_search", proxy.pid, "reordered"),
+                (f"{proxy.url}/other/_search", worker.pid, None),
+                (f"{proxy.url}/profiles/_search", worker.pid, "reordered"),
             ]
             _report_cpu(contenders, max(int(4000 * scale), CONNECTIONS))
-            _report_memory(proxy.url, proxy.pid)
+            _report_memory(proxy.url, worker.pid)
 
 
 @contextmanager

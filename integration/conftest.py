@@ -79,4 +79,4 @@ def start_proxy(cluster_url):
 
         yield start
         logs = "".join(proxy.log.read_text() for proxy in running)
-    assert "Traceback" not in logs, logs
+    assert not [line for line in logs.splitlines() if "Traceback" in line][:1]

@@ -2,8 +2,10 @@
 
 import pytest
 
+from integration.support.observing import metric
 from integration.support.oracle import expected_response, fair_hits
 from integration.support.people import PEOPLE, by_merit, exposure_policy, fair_policy, is_woman
+from integration.support.servers import forward_to, http_server
 from integration.support.web import comparable, hits, ids
 
 QUERY = {"query": by_merit()}
@@ -20,7 +22,8 @@ def proxy(make_index, start_proxy):
             "sorted": fair_policy(["t-sorted"], sorted="reorder"),
             "strict": fair_policy(["t-strict"], on_unsupported="reject"),
             "exposure": exposure_policy(["t-exposure"], "disparate_treatment", sorted="reorder"),
-        }
+        },
+        admin="127.0.0.1:0",
     )
 
 
@@ -259,10 +262,73 @@ def test_other_search_apis_are_marked_and_counted(proxy, cluster, make_index, ta
         )
 
     def counted():
-        return proxy.ok("GET", "/_esfair/health")["searches"].get("skipped:not_covered", 0)
+        return metric(proxy, "searches_total", reason="not_covered")
 
     before, marked = counted(), send(proxy, "t-people")
     assert (marked.outcome, marked.headers["X-Esfair-Reason"]) == ("skipped", "not_covered")
     assert (marked.status, counted()) == (send(cluster, "t-people").status, before + 1)
     assert send(proxy, "t-strict").json["error"]["type"] == "esfair_not_covered"
     assert send(proxy, "t-unrelated").outcome is None
+
+
+def test_one_searchs_error_never_shrinks_the_window_of_the_next(proxy):
+    typed = '"reason":"Result window is too large, from + size must be at most: [1]'
+    too_many = {"aggs": {"best": {"top_hits": {"size": 101}}}}
+    for body in ({"query": {"term": {"age": typed}}}, too_many):
+        assert proxy.send("POST", "/t-people/_search", body).status == 400
+        assert "window" not in proxy.search("t-people", QUERY)["fairness"]
+
+
+def test_suggestions_are_the_clusters_and_show_no_attribute(cluster, make_index, start_proxy):
+    mappings = {"properties": {"gender": {"type": "keyword"}, "city": {"type": "completion"}}}
+    index = make_index("t-suggest", mappings=mappings)
+    proxy = start_proxy({"p": fair_policy([index], "matching")})
+    body = {"_source": ["age"], "suggest": {"s": {"prefix": "O", "completion": {"field": "city"}}}}
+    alone, beside = proxy.search(index, body), proxy.search(index, body | QUERY)
+    assert comparable(alone) == comparable(cluster.search(index, body))
+    assert (beside["suggest"], beside["fairness"]["outcome"]) == (alone["suggest"], "reordered")
+
+
+@pytest.mark.usefixtures("opensearch_only")
+def test_a_pipeline_cannot_pass_on_the_attribute_that_esfair_asked_for(
+    cluster, make_index, start_proxy
+):
+    rename = {"field": "gender", "target_field": "sex", "ignore_missing": True}
+    pipeline = {"response_processors": [{"rename_field": rename}]}
+    index, body = make_index("t-renamed"), QUERY | {"_source": ["age"]}
+    proxy = start_proxy({"p": fair_policy([index])})
+    named = proxy.send("POST", f"/{index}/_search", body | {"search_pipeline": pipeline})
+    cluster.ok("PUT", "/_search/pipeline/t-rename", pipeline)
+    try:
+        cluster.ok("PUT", f"/{index}/_settings", {"index.search.default_pipeline": "t-rename"})
+        unseen = proxy.send("POST", f"/{index}/_search", body)
+    finally:
+        cluster.send("DELETE", "/_search/pipeline/t-rename")
+    assert (named.outcome, unseen.json["fairness"]["reason"]) == ("reordered", "search_pipeline")
+    assert b"sex" not in named.data + unseen.data
+
+
+@pytest.mark.usefixtures("proxy")
+def test_pages_past_the_window_come_from_the_same_copies(cluster, start_proxy):
+    with http_server(forward_to(cluster.url)) as upstream:
+        proxy = start_proxy({"people": fair_policy(["t-people"])}, upstream.url)
+        walk(proxy, "/t-people/_search", UNIQUE, 60)
+        for start in (0, 90, 100):
+            proxy.search("t-people", UNIQUE | {"from": start})
+    [target] = {request.target for request in upstream.requests if "_search" in request.target}
+    assert "preference=" in target
+
+
+def test_a_page_after_a_cursor_has_the_clusters_best_score(proxy, cluster):
+    body = UNIQUE | {"track_scores": True, "size": 2}
+    body["search_after"] = hits(cluster.search("t-people", body))[-1]["sort"]
+    direct, proxied = (web.search("t-people", body)["hits"] for web in (cluster, proxy))
+    assert proxied["max_score"] == direct["max_score"]
+
+
+def test_a_profiled_search_is_reordered(proxy):
+    response = proxy.search("t-people", QUERY | {"profile": True})
+    assert (ids(response), bool(response["profile"])) == (
+        ids(proxy.search("t-people", QUERY)),
+        True,
+    )

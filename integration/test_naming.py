@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 import pytest
 
+from integration.support.observing import eventually
 from integration.support.oracle import expected_response
 from integration.support.people import MAPPINGS, PEOPLE, by_merit, fair_policy, is_woman
 from integration.support.servers import forward_to, http_server
@@ -40,15 +41,6 @@ def fair_ids(proxy, cluster):
 def policy_of(reply):
     assert reply.status == 200, reply.data
     return reply.json.get("fairness", {}).get("policy")
-
-
-def eventually(probe):
-    """A change made behind the proxy's back shows within the life of a resolution."""
-    for _ in range(200):
-        if probe():
-            return True
-        time.sleep(0.1)
-    return False
 
 
 @pytest.mark.parametrize(
@@ -275,3 +267,32 @@ def test_a_search_is_marked_when_the_cluster_will_not_resolve_it(proxy, cluster,
     with http_server(refuse_lookups) as upstream:
         response = start_proxy({"p": fair_policy(["t-people"])}, upstream.url).search("t-people")
     assert response["fairness"]["reason"] == "unresolved_indices"
+
+
+def test_a_refused_look_up_is_marked_even_without_a_likely_policy(proxy, cluster, start_proxy):
+    forward = forward_to(cluster.url)
+
+    def refuse_lookups(request, handler):
+        return handler.reply(403) if "_field_caps" in request.target else forward(request, handler)
+
+    with http_server(refuse_lookups) as upstream:
+        proxy = start_proxy({"p": fair_policy(["t-people"])}, upstream.url)
+        marked, absent = (proxy.send("GET", f"/{n}/_search") for n in ("t-unnamed", "t-absent"))
+    assert (marked.headers["X-Esfair-Reason"], absent.outcome) == ("unresolved_indices", None)
+
+
+def test_more_indices_than_fit_in_a_url(proxy, cluster, make_index):
+    parts = [PEOPLE[n::18] for n in range(18)]
+    names = [make_index(f"t-joined-long-{n}-{'x' * 225}", part) for n, part in enumerate(parts)]
+    [response] = proxy.ok("POST", "/_msearch", [{"index": names}, QUERY])["responses"]
+    expected = expected_response(cluster, "t-joined-long-*", QUERY, is_woman, 0.5)
+    assert (ids(response), response["fairness"]["outcome"]) == (ids(expected), "reordered")
+
+
+def test_an_index_made_by_a_write_is_covered_at_once(proxy, cluster):
+    assert policy_of(proxy.send("GET", "/t-joined-auto*/_search")) is None
+    try:
+        cluster.ok("POST", "/t-joined-auto/_doc?refresh", {"gender": "f"})
+        assert policy_of(proxy.send("GET", "/t-joined-auto*/_search")) == "people"
+    finally:
+        cluster.send("DELETE", "/t-joined-auto")

@@ -79,6 +79,8 @@ def test_a_variable_proportion_is_the_share_among_the_top_hits(proxy, cluster, l
 
 def test_too_few_protected_hits_proceed_or_abort(proxy):
     rare = {"protected_key": "team", "protected_value": "team-3"}
+    short_page = rescored(**rare, on_few_protected_elements="abort") | {"size": 2}
+    assert proxy.send("POST", "/t-free/_search", short_page).status == 400
     assert proxy.search("t-free", rescored(**rare))["fairness"]["satisfied"] is False
     reply = proxy.send(
         "POST", "/t-free/_search", rescored(**rare, on_few_protected_elements="abort")

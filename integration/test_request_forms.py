@@ -71,6 +71,11 @@ def test_a_query_in_the_url(proxy, cluster):
     assert (comparable(response), response["fairness"]["outcome"]) == (expected, "reordered")
 
 
+def test_a_long_query_in_the_url_does_not_grow(proxy):
+    response = proxy.ok("GET", f"/t-people/_search?q=skills:sql{'+' * 3000}")
+    assert response["fairness"]["outcome"] in ("reordered", "unchanged")
+
+
 COUNTS = ["3", "12", "0", '"7"', "3.9", '"3.9"', "1e1", '"+4"', '" 4"', "-1", "-0", "null", "true"]
 COUNTS += ['"x"', '""', "[3]", "2147483648", '"1_0"', '"٣"', '"4f"', "0.5", '"1e1"', '".5e1"']
 URL_COUNTS = [
@@ -242,6 +247,9 @@ FILTERS += [
     "aggregations",
     "-hits.*",
 ]
+
+
+FILTERS += ["hits.", "**.**.**._id"]
 
 
 def test_filter_path_is_applied_as_the_cluster_applies_it(proxy, cluster):

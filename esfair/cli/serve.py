@@ -8,14 +8,15 @@ ConfigOption = Annotated[Path, typer.Option("--config", "-c", help="The policy f
 
 def serve(config: ConfigOption) -> None:
     """Run the proxy."""
-    import logging
-
-    from esfair.cli.config_file import load_config
+    from esfair.cli.config_file import read_config
+    from esfair.policy.mistakes import ConfigError
     from esfair.proxy.lifecycle import StartError, run
+    from esfair.proxy.logs import configure_logging
+    from esfair.proxy.reloading import PolicyFile
 
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    configure_logging()
     try:
-        run(load_config(config))
-    except StartError as error:
+        run(PolicyFile(config, read_config))
+    except (ConfigError, StartError) as error:
         typer.echo(error, err=True)
-        raise typer.Exit(1) from None
+        raise typer.Exit(2 if isinstance(error, ConfigError) else 1) from None

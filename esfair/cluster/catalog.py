@@ -24,6 +24,7 @@ from esfair.search.plugin import PluginRescorer
 from esfair.search.request import Search
 
 _MOST_ENTRIES = 2048
+_LOOKUP_TIMEOUT_SECONDS = 5.0
 _SHORTEST_LIFE_SECONDS = 1.0
 _LONGEST_LIFE_SECONDS = 60.0
 # Slow look-ups, as on thousands of indices, are trusted for longer to spare the cluster.
@@ -56,12 +57,14 @@ class _Entry:
     asked_at: float
     renew_at: float
     expires_at: float
+    is_unresolved: bool = False
 
 
 class Catalog:
     def __init__(self, policies: Mapping[str, Policy]) -> None:
         self.policies = policies
         self.planners: defaultdict[str, Planner] = defaultdict(Planner)
+        self._has_failed = False
         self._entries: dict[Hashable, _Entry] = {}
         self._lookups: dict[Hashable, asyncio.Task[Coverage | None]] = {}
 
@@ -79,6 +82,11 @@ class Catalog:
         if now >= entry.renew_at:
             self._look_up(key, caller, subject)
         return entry.coverage
+
+    def is_unresolved(self, caller: Caller, subject: Subject) -> bool:
+        """Whether the last look-up found no policy only because the cluster would not answer."""
+        entry = self._has_failed and self._entries.get((caller.identity(), subject))
+        return bool(entry and entry.is_unresolved)
 
     def forget(self) -> None:
         """Indices, aliases or mappings have changed. Look-ups under way land in the old table."""
@@ -106,25 +114,29 @@ class Catalog:
         known = entries[key].coverage if key in entries else None
         target: str | None = subject.target
         try:
-            if subject.pit_id:
-                target = await point_in_time_target(caller, subject.pit_id)
-            coverage = None if target is None else await self._resolve(caller, subject, target)
-        except UnresolvedError as error:
-            if error.status not in (400, 401, 403, 404):  # the search will be refused as well
-                logger.warning("A search's indices could not be resolved: %s", error)
+            # Searches share this look-up, so one that hung would hold up all that come later.
+            async with asyncio.timeout(_LOOKUP_TIMEOUT_SECONDS):
+                if subject.pit_id:
+                    target = await point_in_time_target(caller, subject.pit_id)
+                coverage = None if target is None else await self._resolve(caller, subject, target)
+        except (UnresolvedError, TimeoutError) as error:
+            status = error.status if isinstance(error, UnresolvedError) else 504
+            if status not in (400, 401, 403, 404):  # with those, the search is refused as well
+                logger.warning("A search's indices could not be resolved", extra={"status": status})
                 if known:
                     return known
-            entries.pop(key, None)
+            self._has_failed = True
+            _store(entries, key, _Entry(None, asked_at, 0, 0, is_unresolved=True))
             guessed = guess(self.policies, target or "")
             if guessed is None and subject.requested:
                 return Coverage(subject.requested.policy(), None, frozenset())
             return guessed
         if coverage and known and coverage.is_same_as(known):
-            coverage = known  # with what its searches have taught
-        entries.pop(key, None)
-        entries[key] = _entry(coverage, subject, asked_at)
-        if len(entries) > _MOST_ENTRIES:
-            del entries[next(iter(entries))]
+            coverage = known  # with its reader
+        entry = _entry(coverage, subject, asked_at)
+        if coverage is None and not subject.pit_id and guess(self.policies, subject.target):
+            entry.expires_at = 0  # the index that would be covered may be made at any moment
+        _store(entries, key, entry)
         return coverage
 
     async def _resolve(self, caller: Caller, subject: Subject, target: str) -> Coverage | None:
@@ -135,6 +147,13 @@ class Catalog:
         policy = subject.requested.policy()
         caps = await field_caps(caller, target, names_to_ask_about(policy.fields), options)
         return Coverage(policy, caps, frozenset(caps.indices)) if caps.indices else None
+
+
+def _store(entries: dict[Hashable, _Entry], key: Hashable, entry: _Entry) -> None:
+    entries.pop(key, None)
+    entries[key] = entry
+    if len(entries) > _MOST_ENTRIES:
+        del entries[next(iter(entries))]
 
 
 def _entry(coverage: Coverage | None, subject: Subject, asked_at: float) -> _Entry:

@@ -19,11 +19,11 @@ from yarl import URL
 
 from esfair.policy import config
 
-# Far above the cluster's own limits, so that it is the cluster that refuses, in its own words.
+# Above the cluster's own limits, so that it is the cluster that refuses, in its own words.
 HEADER_LIMITS: dict[str, Any] = {
-    "max_line_size": 128 * 1024,
-    "max_field_size": 128 * 1024,
-    "max_headers": 2048,
+    "max_line_size": 32 * 1024,
+    "max_field_size": 32 * 1024,
+    "max_headers": 256,
 }
 TRANSFER_ERRORS = (aiohttp.ClientError, HttpProcessingError, OSError)
 _USUALLY_WITH_BODY = frozenset({"POST", "PUT", "PATCH"})
@@ -43,6 +43,7 @@ class Opened:
     status: int
     headers: CIMultiDictProxy[str]
     content: aiohttp.StreamReader
+    node: "Node"
     connection: Connection
     upload: asyncio.Task[None] | None
 
@@ -101,7 +102,7 @@ class Node:
                 upload.cancel()
             connection.close()
             raise
-        return Opened(message.code, message.headers, content, connection, upload)
+        return Opened(message.code, message.headers, content, self, connection, upload)
 
     def _framed(self, method: str, headers: Headers, body: Body, writer: StreamWriter) -> Headers:
         framed = headers.copy()

@@ -24,6 +24,7 @@ from esfair.search.coverage import (
 from esfair.search.fields import FieldCaps, names_to_ask_about
 
 INDEX_OPTIONS = ("ignore_unavailable", "allow_no_indices", "expand_wildcards")
+_LONGEST_TARGET = 2000
 _LENIENT = {"ignore_unavailable": "true"}
 _FIELD_CAPS = msgspec.json.Decoder(FieldCaps)
 
@@ -63,6 +64,12 @@ def guess(policies: Mapping[str, Policy], target: str) -> Coverage | None:
 async def field_caps(
     caller: Caller, target: str, fields: Iterable[str], options: Mapping[str, str] = _LENIENT
 ) -> FieldCaps:
+    fields, names = list(fields), target.split(",")
+    # A point in time or a batch's header can name more indices than fit in a URL.
+    if len(target) > _LONGEST_TARGET and len(names) > 1 and ",-" not in target:
+        halves = (names[: len(names) // 2], names[len(names) // 2 :])
+        first, second = [await field_caps(caller, ",".join(h), fields, options) for h in halves]
+        return first.merged(second)
     params = {**options, "fields": ",".join(fields), "include_unmapped": "true"}
     answer = await caller.ask(target, "_field_caps", params)
     try:

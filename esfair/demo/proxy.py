@@ -14,6 +14,7 @@ import yaml
 from esfair.demo.processes import child_process
 
 START_SECONDS = 60
+ADMIN_LINE = re.compile(r"esfair admin on (\S+)\n")
 READY_LINE = re.compile(r"esfair listening on (\S+)\n")
 
 
@@ -23,6 +24,7 @@ class RunningProxy:
     pid: int
     log: Path
     config: Path
+    admin_url: str | None
 
 
 @contextmanager
@@ -45,4 +47,5 @@ def local_proxy(
         command = [sys.executable, "-m", module, "serve", "--config", str(config)]
         proxy = stack.enter_context(child_process("The proxy", command, env={**os.environ, **env}))
         ready = proxy.wait_for(lambda: READY_LINE.search(proxy.output()), seconds=START_SECONDS)
-        yield RunningProxy(ready[1], proxy.process.pid, proxy.log, config)
+        admin = ADMIN_LINE.search(proxy.output())
+        yield RunningProxy(ready[1], proxy.process.pid, proxy.log, config, admin and admin[1])

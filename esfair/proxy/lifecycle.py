@@ -1,69 +1,72 @@
-"""Start the proxy: build what can be built ahead, take the address, and run the workers."""
+"""Start the proxy: take the addresses, and run the workers until told to stop."""
 
+import logging
+import resource
 import socket
-import sys
-from functools import partial
+import tempfile
+from contextlib import ExitStack, suppress
+from multiprocessing.connection import Connection
 
 import uvloop
 
-from esfair.cluster.node import client_tls
 from esfair.policy.config import Config, Listen
-from esfair.proxy.server import BACKLOG, serve, server_tls
-from esfair.proxy.workers import supervise
+from esfair.proxy.metrics import Metrics
+from esfair.proxy.reloading import PolicyFile, revisions
+from esfair.proxy.sockets import open_listeners, url_of
+from esfair.proxy.supervisor import Supervisor
+from esfair.proxy.worker import Worker
+
+logger = logging.getLogger(__name__)
 
 
 class StartError(Exception):
     """The proxy cannot start, for a reason that its operator can mend."""
 
 
-def run(config: Config) -> None:
-    _check_certificates(config)
-    for policy in config.policies.values():
-        policy.rescorer.prepare(policy.k)
-    listeners = _listen(config.listen, config.workers)
-    announce = partial(
-        print, f"esfair listening on {_url(config.listen, listeners[0])}", file=sys.stderr
-    )
-    if config.workers == 1:
-        uvloop.run(serve(config, listeners[0], announce))
-    else:
-        workers = [partial(_work, config, listener) for listener in listeners]
-        supervise(workers, announce)
+def run(file: PolicyFile) -> None:
+    config = file.config
+    _allow_many_connections()
+    with ExitStack() as stack:
+        listeners = _listen("listen", config.listen, config.workers)
+        admin = _listen("admin", config.admin, 1)[0] if config.admin else None
+        metrics = _shared_metrics(stack) if admin else Metrics()
+
+        async def serve(slot: int, config: Config, updates: Connection) -> None:
+            for other in set(listeners) - {listeners[slot]}:
+                other.close()
+            await Worker(config, metrics).serve(listeners[slot], admin, updates)
+
+        supervisor = Supervisor(file, lambda *given: uvloop.run(serve(*given)), metrics)
+        stack.callback(supervisor.stop)
+        # New connections are refused while the workers drain, not left to wait.
+        for listener in listeners:
+            stack.enter_context(listener)
+        supervisor.start()
+        logger.info("The proxy has started", extra={"revisions": revisions(config)})
+        if config.admin and admin:
+            print(f"esfair admin on {url_of(config.admin, admin)}")
+        print(f"esfair listening on {url_of(config.listen, listeners[0])}", flush=True)
+        supervisor.watch()
+    logger.info("The proxy has stopped")
 
 
-def _work(config: Config, listener: socket.socket) -> None:
-    uvloop.run(serve(config, listener, lambda: None))
-
-
-def _check_certificates(config: Config) -> None:
-    for key, load in (
-        ("upstream", partial(client_tls, config.upstream)),
-        ("listen", partial(server_tls, config.listen)),
-    ):
-        try:
-            load()
-        except OSError as error:
-            raise StartError(f"Cannot load the certificate files of `{key}`: {error}") from error
-
-
-def _listen(listen: Listen, count: int) -> list[socket.socket]:
-    """A socket for each worker. Sharing one would give nearly every connection to one worker."""
-    family = socket.AF_INET6 if ":" in listen.host else socket.AF_INET
-    bind = partial(socket.create_server, family=family, backlog=BACKLOG)
+def _listen(key: str, listen: Listen, count: int) -> list[socket.socket]:
     try:
-        first = bind(listen.address)
-        if count == 1 or sys.platform != "linux":  # only Linux spreads connections over sockets
-            return [first] * count
-        # Binding alone first has shown that no other esfair shares the port.
-        with first:
-            address = first.getsockname()
-        return [bind(address, reuse_port=True) for _ in range(count)]
+        return open_listeners(listen, count)
     except OSError as error:
         raise StartError(
-            f"Cannot listen on {listen.host}:{listen.port}: {error.strerror}. Change `listen`."
+            f"Cannot listen on {listen.host}:{listen.port}: {error.strerror}. Change `{key}`."
         ) from error
 
 
-def _url(listen: Listen, listener: socket.socket) -> str:
-    host = f"[{listen.host}]" if ":" in listen.host else listen.host
-    return f"{'https' if listen.cert_file else 'http'}://{host}:{listener.getsockname()[1]}"
+def _shared_metrics(stack: ExitStack) -> Metrics:
+    from esfair.proxy.prometheus import PrometheusMetrics
+
+    return PrometheusMetrics(stack.enter_context(tempfile.TemporaryDirectory(prefix="esfair-")))
+
+
+def _allow_many_connections() -> None:
+    """Each request takes two sockets, and the usual soft limit is 1,024."""
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):  # macOS refuses "unlimited"
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))

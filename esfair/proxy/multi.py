@@ -15,7 +15,9 @@ from esfair.proxy.unopened import leave_unopened, relay_uncovered, strictest_pol
 from esfair.search.batches import Item, join_response, split_response
 from esfair.search.codec import Members
 from esfair.search.exchange import OWN_REQUEST, Answer
-from esfair.search.reasons import SkippedError
+from esfair.search.reasons import FailedError, Reason, SkippedError
+
+_TOO_LARGE = FailedError(Reason.REWRITE_FAILED, "The response is too large to hold.")
 
 
 class _RefusedError(Exception):
@@ -58,15 +60,16 @@ class _Channel:
 
     async def _split(self, fetched: Fetched) -> list[Answer]:
         is_slow = len(fetched.data) > LARGE_ANSWER_BYTES
-        members, answers = await off_loop_if(is_slow, split_response, fetched.data, fetched.seconds)
+        seconds = fetched.seconds / fetched.rivals
+        members, answers = await off_loop_if(is_slow, split_response, fetched.data, seconds)
         self.shown = self.shown or (fetched, members)
         return answers
 
 
-async def serve_batch(incoming: Incoming, catalog: Catalog) -> web.StreamResponse:
+async def serve_batch(incoming: Incoming, catalog: Catalog, most_items: int) -> web.StreamResponse:
     caller = incoming.caller
     try:
-        batch = await read_batch(incoming)
+        batch = await read_batch(incoming, most_items)
     except SkippedError as error:
         # Its items may name any index, so it is in doubt under every policy.
         policy = strictest_policy(catalog.policies.values())
@@ -76,7 +79,7 @@ async def serve_batch(incoming: Incoming, catalog: Catalog) -> web.StreamRespons
     coverages = {subject: await catalog.coverage(caller, subject) for subject in subjects}
     policy = strictest_policy(coverage.policy for coverage in coverages.values() if coverage)
     if policy is None:
-        return await relay_uncovered(incoming)
+        return await relay_uncovered(incoming, catalog, subjects)
     if not incoming.presentation.is_writable:
         return await leave_unopened(incoming, policy)
 
@@ -89,6 +92,10 @@ async def serve_batch(incoming: Incoming, catalog: Catalog) -> web.StreamRespons
     try:
         replies = await batcher.run(searches)
     except _RefusedError as refused:
+        if refused.own.is_oversized and not any(
+            c and c.policy.mode == "enforce" for c in coverages.values()
+        ):
+            return await leave_unopened(incoming, policy, _TOO_LARGE)
         return await incoming.pass_on(refused.own)
 
     assert channel.shown is not None, "every reply rests on an answer"

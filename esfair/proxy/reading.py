@@ -23,7 +23,7 @@ class Batch:
 
 
 async def read_single(incoming: Incoming) -> Asked:
-    """Raises PluginError or BodyTooLargeError."""
+    """Raises PluginError or LimitError."""
     target, params = incoming.address.target, incoming.params
     try:
         data = await incoming.body()
@@ -36,16 +36,18 @@ async def read_single(incoming: Incoming) -> Asked:
     return asked
 
 
-async def read_batch(incoming: Incoming) -> Batch:
+async def read_batch(incoming: Incoming, most_items: int) -> Batch:
     """Also raises SkippedError, if it cannot tell what the items are or which indices they name."""
     data = await incoming.body()
     if data and syntax_of(incoming.media_type) != "json":
         raise SkippedError(Reason.BINARY_FORMAT, "esfair reads only JSON batches.")
-    return await off_loop_if(len(data) > LARGE_REQUEST_BYTES, _read_batch, incoming, data)
+    return await off_loop_if(
+        len(data) > LARGE_REQUEST_BYTES, _read_batch, incoming, data, most_items
+    )
 
 
-def _read_batch(incoming: Incoming, data: bytes) -> Batch:
-    batch = Batch(read_items(data, incoming.address), [])
+def _read_batch(incoming: Incoming, data: bytes, most_items: int) -> Batch:
+    batch = Batch(read_items(data, incoming.address, most_items), [])
     for item in batch.items:
         asked = _read(incoming, item.target, item.params, item.body_line, JSON)
         if not item.body_line.strip():

@@ -11,6 +11,8 @@ from esfair.proxy.reading import read_single
 from esfair.proxy.unopened import leave_unopened, relay_uncovered
 from esfair.search import codec
 from esfair.search.exchange import OWN_REQUEST, Answer, Fetch
+from esfair.search.outcome import Outcome
+from esfair.search.reasons import NEVER_REJECTED
 
 
 class _Channel:
@@ -30,14 +32,14 @@ class _Channel:
             is_template = self._incoming.address.is_template
             if is_template and fetched.status == 200 and PRODUCT not in fetched.headers:
                 fetched.data = codec.with_member(fetched.data, "status", 200)
-        return Answer(fetched.status, fetched.data, fetched.seconds)
+        return Answer(fetched.status, fetched.data, fetched.seconds / fetched.rivals)
 
 
 async def serve_search(incoming: Incoming, catalog: Catalog) -> web.StreamResponse:
     asked = await read_single(incoming)
     coverage = await catalog.coverage(incoming.caller, asked.subject)
     if coverage is None:
-        return await relay_uncovered(incoming)
+        return await relay_uncovered(incoming, catalog, [asked.subject])
     if not incoming.presentation.is_writable:
         return await leave_unopened(incoming, coverage.policy)
 
@@ -45,5 +47,13 @@ async def serve_search(incoming: Incoming, catalog: Catalog) -> web.StreamRespon
     reply = await Searcher(catalog, incoming.caller, channel.send).reply(asked, coverage)
     assert channel.shown is not None, "every reply rests on an answer"
     if reply.outcome is None:
+        unreported = reply.unreported
+        if channel.shown.is_oversized and unreported and _is_never_refused(unreported):
+            return await incoming.relay(incoming.tally.marks([unreported]))
         return await incoming.pass_on(channel.shown)
     return await incoming.respond(reply.status, reply.data, channel.shown.headers, [reply.outcome])
+
+
+def _is_never_refused(outcome: Outcome) -> bool:
+    why = outcome.left_plain
+    return not outcome.is_enforced or (why is not None and why.reason in NEVER_REJECTED)

@@ -2,10 +2,10 @@
 
 import logging
 import time
-from collections import Counter
 from collections.abc import Sequence
 
 from esfair.proxy.headers import OUTCOME, REASON
+from esfair.proxy.metrics import Metrics
 from esfair.search.outcome import Outcome
 from esfair.search.reasons import FailedError, Reason
 
@@ -17,31 +17,32 @@ logger = logging.getLogger(__name__)
 
 
 class Tally:
-    def __init__(self) -> None:
-        self.counts: Counter[str] = Counter()
-        self._quiet_until: dict[tuple[str, str], float] = {}
+    def __init__(self, metrics: Metrics) -> None:
+        self.metrics = metrics
+        self._quiet_until: dict[tuple[str, Reason], float] = {}
 
     def marks(self, outcomes: Sequence[Outcome]) -> dict[str, str]:
         if not outcomes:
             return {}
+        shown = outcomes[0]
         for outcome in outcomes:
-            self._count(outcome)
-        outcome = min(outcomes, key=lambda outcome: _URGENCY[outcome.name])
-        if outcome.left_plain:
-            return {OUTCOME: outcome.name, REASON: outcome.left_plain.reason.value}
-        return {OUTCOME: outcome.name}
+            self.metrics.search(outcome)
+            if isinstance(outcome.left_plain, FailedError):
+                self._log_failure(outcome.policy.name, outcome.left_plain.reason)
+            if outcome is not shown and _URGENCY[outcome.name] < _URGENCY[shown.name]:
+                shown = outcome
+        if shown.left_plain:
+            return {OUTCOME: shown.name, REASON: shown.left_plain.reason.value}
+        return {OUTCOME: shown.name}
 
     def doubt(self, reason: Reason) -> dict[str, str]:
         """For a search left plain whose indices, and so whose policy, cannot be known."""
-        self.counts[f"skipped:{reason}"] += 1
+        self.metrics.unplaced_search(reason.value)
         return {OUTCOME: "skipped", REASON: reason.value}
 
-    def _count(self, outcome: Outcome) -> None:
-        error = outcome.left_plain
-        self.counts[f"{outcome.name}:{error.reason}" if error else outcome.name] += 1
-        if isinstance(error, FailedError):
-            key, now = (outcome.policy.name, error.reason), time.monotonic()
-            if now >= self._quiet_until.get(key, 0):
-                self._quiet_until[key] = now + _QUIET_SECONDS
-                # The message stays out: the cluster's errors can quote the query.
-                logger.warning("Policy %s failed on a search: %s", *key)
+    def _log_failure(self, policy: str, reason: Reason) -> None:
+        now = time.monotonic()
+        if now >= self._quiet_until.get((policy, reason), 0):
+            self._quiet_until[policy, reason] = now + _QUIET_SECONDS
+            # The message stays out: the cluster's errors can quote the query.
+            logger.warning("Searches are failing", extra={"policy": policy, "reason": reason})

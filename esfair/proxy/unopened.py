@@ -1,5 +1,6 @@
 """Searches that esfair cannot look into, or cannot annotate. Only their headers say so."""
 
+import asyncio
 from collections.abc import Iterable
 
 from aiohttp import web
@@ -34,10 +35,16 @@ async def leave_unopened(
     return await incoming.relay(marks)
 
 
-async def relay_uncovered(incoming: Incoming) -> web.StreamResponse:
-    # A signature fits only its own request, so an alias may be covered without our knowing.
-    in_doubt = is_signed(incoming.request.headers)
-    return await incoming.relay(incoming.tally.doubt(Reason.SIGNED_REQUEST) if in_doubt else {})
+async def relay_uncovered(
+    incoming: Incoming, catalog: Catalog, subjects: Iterable[Subject]
+) -> web.StreamResponse:
+    """Pass on a search that no policy is known to cover, marked if that is only ignorance."""
+    if any(catalog.is_unresolved(incoming.caller, subject) for subject in subjects):
+        signed = is_signed(incoming.request.headers)
+        return await incoming.relay(
+            doubt=Reason.SIGNED_REQUEST if signed else Reason.UNRESOLVED_INDICES
+        )
+    return await incoming.relay()
 
 
 async def serve_uncovered_api(incoming: Incoming, catalog: Catalog) -> web.StreamResponse:
@@ -49,7 +56,7 @@ async def serve_uncovered_api(incoming: Incoming, catalog: Catalog) -> web.Strea
     subject = Subject.of(target, incoming.params | {"ignore_unavailable": "true"})
     coverage = await catalog.coverage(incoming.caller, subject)
     if coverage is None:
-        return await relay_uncovered(incoming)
+        return await relay_uncovered(incoming, catalog, [subject])
     return await leave_unopened(incoming, coverage.policy, _NOT_COVERED)
 
 
@@ -61,10 +68,11 @@ def strictest_policy(policies: Iterable[Policy]) -> Policy | None:
 
 
 async def _statement_target(incoming: Incoming) -> str:
+    def read(data: bytes) -> str:
+        statement = Search({}, read_body(data, incoming.media_type)).member("query")
+        return statement_target(statement) if isinstance(statement, str) else ""
+
     try:
-        statement = Search({}, read_body(await incoming.body(), incoming.media_type)).member(
-            "query"
-        )
+        return await asyncio.to_thread(read, await incoming.body())
     except SkippedError:
         return ""
-    return statement_target(statement) if isinstance(statement, str) else ""

@@ -85,13 +85,17 @@ def read_params(query: str) -> dict[str, str]:
 
 
 def write_address(path: str, params: Mapping[str, str]) -> str:
-    query = "&".join([f"{escape(name)}={escape(value)}" for name, value in params.items()])
+    query = "&".join([f"{_in_query(name)}={_in_query(value)}" for name, value in params.items()])
     return f"{path}?{query}" if query else path
 
 
-def escape(text: str) -> str:
+def _in_query(text: str) -> str:
     if text.isascii() and text.replace("_", "a").isalnum():
         return text
+    return escape(text).replace("%20", "+")
+
+
+def escape(text: str) -> str:
     # Escaping no more than is needed keeps long lines under the cluster's limit.
     return quote(text, safe="*,:()!@", errors="surrogateescape")
 

@@ -12,6 +12,8 @@ from esfair.search.address import Address
 from esfair.search.bodies import read_body
 from esfair.search.codec import Members
 from esfair.search.exchange import OWN_REQUEST, Answer, Fetch
+from esfair.search.limits import LimitError, check_structure
+from esfair.search.request import Search
 
 _JSON = "application/json"
 # The header line may spell these either way.
@@ -49,8 +51,12 @@ class Item:
         return b"%b\n%b\n" % (codec.encode(header), codec.encode(fetch.body))
 
 
-def read_items(data: bytes, address: Address) -> list[Item]:
+def read_items(data: bytes, address: Address, most: int) -> list[Item]:
     """Empty if the cluster will refuse the batch. Raises SkippedError for a bad header line."""
+    if data.count(b"\n") > 2 * most + 1:
+        message = f"A batch may hold {most:,} searches (`limits.batch_items`)."
+        raise LimitError(400, "too_many_items", message)
+    check_structure(data)
     # The cluster skips a blank first line, and a last header that has no body.
     *lines, unfinished = data.removeprefix(b"\n").split(b"\n")
     if unfinished or len(lines) < 2:
@@ -74,8 +80,8 @@ def join_response(members: Mapping[str, Raw], items: Sequence[bytes | Raw]) -> b
 def _read_item(header_line: bytes, body_line: bytes, address: Address) -> Item:
     header = read_body(header_line.strip(), _JSON)
     target, params = address.target, {}
-    for name, raw in header.items():
-        value = codec.value_of(raw)
+    for name in header:
+        value = Search({}, header).member(name)
         text = ",".join(map(_as_text, value)) if isinstance(value, list) else _as_text(value)
         if name in ("index", "indices"):
             target = text

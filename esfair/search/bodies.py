@@ -9,16 +9,11 @@ from msgspec import Raw
 
 from esfair.search import codec
 from esfair.search.codec import Members
+from esfair.search.limits import MAX_BODY_BYTES, check_size, check_structure
 from esfair.search.reasons import Reason, SkippedError
 from esfair.search.yaml_body import yaml_as_json
 
-MAX_BODY_BYTES = 16 * 1024 * 1024
 _WINDOW_BITS = {"gzip": 31, "x-gzip": 31, "deflate": 15, "x-deflate": 15}
-
-
-class BodyTooLargeError(Exception):
-    def __init__(self) -> None:
-        super().__init__(f"esfair reads search bodies of up to {MAX_BODY_BYTES >> 20} MiB")
 
 
 class _Key:
@@ -51,8 +46,7 @@ def inflate(data: bytes, content_encoding: str) -> bytes:
         inflated = inflater.decompress(data, MAX_BODY_BYTES + 1)
     except zlib.error as error:
         raise unreadable(f"it is not valid {encoding}") from error
-    if len(inflated) > MAX_BODY_BYTES:
-        raise BodyTooLargeError
+    check_size(len(inflated))
     if not inflater.eof or inflater.unused_data:
         raise unreadable(f"it is not one whole {encoding} stream")
     return inflated
@@ -66,9 +60,9 @@ def read_body(data: bytes, media_type: str) -> Members:
         raise SkippedError(Reason.BINARY_FORMAT, "esfair reads only JSON and YAML bodies.")
     try:
         text = data.decode(json.detect_encoding(data))
-        keyed = codec.decode(
-            (yaml_as_json(text) if syntax == "yaml" else text).encode(), _KEYED_MEMBERS
-        )
+        standard = (yaml_as_json(text) if syntax == "yaml" else text).encode()
+        check_structure(standard)
+        keyed = codec.decode(standard, _KEYED_MEMBERS)
     except ValueError as error:
         raise unreadable(f"it is not a {syntax.upper()} object with one clear meaning") from error
     members = {key.name: value for key, value in keyed.items()}

@@ -10,14 +10,13 @@ from esfair.search.reasons import FailedError, Reason
 
 
 class Coverage:
-    """A policy as it applies to one caller's view of one target, and what searches there taught."""
+    """A policy as it applies to one caller's view of one target."""
 
     def __init__(self, policy: Policy, caps: FieldCaps | None, covered: frozenset[str]) -> None:
         """`caps` is None if the cluster would not say which indices the target names."""
         self.policy = policy
         self.caps = caps
         self.covered = covered
-        self.result_limit: int | None = None  # `max_result_window`, once a fetch has run into it
         self._reader: AttributeReader | None = None
 
     def reader(self) -> AttributeReader:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from esfair.measures.relevance import ndcg
 from esfair.rescorers.base import (
     Candidates,
     Context,
@@ -27,6 +28,7 @@ class Decision:
     plain_page: range  # the plain positions that the client's own request would have got
     page: list[int]  # the plain positions that are served in their place
     moves_hits: bool
+    ndcg: float | None
 
 
 def decide(
@@ -70,13 +72,23 @@ def decide(
     plain_page = range(len(rows))[job.start : reach]
     order = placement.top if reach <= policy.k else full_order(placement.top, plain_page.stop)
     page = order[job.start : reach]
-    return Decision(candidates, placement, depth, plain_page, page, page != list(plain_page))
+    relevance = None if scores is None else ndcg(scores, placement.top, depth)
+    moves_hits = page != list(plain_page)
+    return Decision(candidates, placement, depth, plain_page, page, moves_hits, relevance)
 
 
 def decide_on_window(job: Job, rows: Sequence[Row], scores: Sequence[float] | None) -> Decision:
     decision = decide(job, rows, scores, complete=True)
     assert decision is not None, "a rescorer must decide once it has the whole window"
     return decision
+
+
+def meets_constraint(job: Job, decision: Decision) -> bool:
+    """Over all k places, however few of them the page reaches. Needs the whole window."""
+    policy = job.policy
+    context = Context(policy.weights, policy.k, policy.k, job.seed, job.matches)
+    placement = policy.rescorer.rank(decision.candidates, context)
+    return placement is not None and placement.satisfied
 
 
 def scores_of(job: Job, hits: Sequence[Members]) -> list[float] | None:

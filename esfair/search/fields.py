@@ -39,6 +39,18 @@ class FieldCaps(msgspec.Struct):
         }
         return {kind: indices for kind, indices in found.items() if indices}
 
+    def merged(self, other: "FieldCaps") -> "FieldCaps":
+        whole = FieldCaps(sorted({*self.indices, *other.indices}), {})
+        for part in (self, other):
+            for field, kinds in part.fields.items():
+                for kind, capability in kinds.items():
+                    known = whole.fields.setdefault(field, {}).get(kind) or Capability(True, [])
+                    whole.fields[field][kind] = Capability(
+                        known.aggregatable and capability.aggregatable,
+                        [*(known.indices or ()), *(capability.indices or part.indices)],
+                    )
+        return whole
+
     def has_doc_values(self, field: str) -> bool:
         """Asking for doc values fails every searched index that maps the field without them."""
         return all(

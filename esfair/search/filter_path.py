@@ -1,6 +1,7 @@
 """`filter_path`, applied here because the cluster's would remove what a rescorer has to read."""
 
 import re
+from itertools import groupby
 from typing import Any
 
 import msgspec
@@ -56,4 +57,6 @@ def _after(path: Path, name: str) -> list[Path]:
 
 
 def _path(text: str) -> Path:
-    return tuple(segment.replace("\\.", ".") for segment in _UNESCAPED_DOT.split(text))
+    segments = [part.replace("\\.", ".") for part in _UNESCAPED_DOT.split(text.rstrip("."))]
+    runs = groupby(segments, key=lambda segment: segment == "**")
+    return tuple(segment for is_any, run in runs for segment in (["**"] if is_any else run))

@@ -8,8 +8,9 @@ from msgspec import Raw
 from esfair.policy.policy import Policy
 from esfair.search import codec
 from esfair.search.coverage import Coverage
+from esfair.search.decision import meets_constraint
 from esfair.search.errors import error_body
-from esfair.search.exchange import OWN_REQUEST, Exchange
+from esfair.search.exchange import OWN_REQUEST, Answer, Exchange
 from esfair.search.job import Job, prepare_job
 from esfair.search.lookup import IndexChangedError
 from esfair.search.outcome import Outcome
@@ -42,22 +43,19 @@ def fair_search(
     enforced = is_enforced(policy, search)
     try:
         job, page = yield from _fair_page(search, coverage, planner, now)
-        outcome = Outcome(policy, enforced)
-        if page:
-            outcome.job, outcome.decision, outcome.plan = job, page.decision, page.plan
-        if page and _must_abort(job, page):
-            body = error_body(400, "too_few_protected", "The window has too few protected hits.")
-            return Reply(400, codec.encode(body), outcome)
-        if page and enforced:
-            members = page.restored(job)
-            if annotation := outcome.annotation():
-                members[ANNOTATION_KEY] = annotation
-            return Reply(200, codec.encode(members), outcome)
+        if isinstance(page, Answer):
+            outcome = Outcome(policy, enforced)
+            if enforced and page.status == 200:
+                return _marked(page, outcome)
+        else:
+            outcome = Outcome(policy, enforced, job, page.decision, plan=page.plan)
+            if enforced:
+                return _reordered(job, page, outcome)
     except LeftPlainError as error:
         outcome = Outcome(policy, enforced, left_plain=error)
     except Exception:
         # A fault of ours must not take search down, unless the policy prefers that.
-        logger.exception("Policy %s met an unexpected error", policy.name)
+        logger.exception("A search met an unexpected error", extra={"policy": policy.name})
         fault = FailedError(Reason.INTERNAL_ERROR, "esfair met an unexpected error; see its log.")
         outcome = Outcome(policy, enforced, left_plain=fault)
     return (yield from plain_search(outcome))
@@ -68,11 +66,7 @@ def plain_search(outcome: Outcome) -> Exchange[Reply]:
     own = yield OWN_REQUEST
     if own.status != 200:
         return Reply(own.status, own.data, None, outcome)
-    if refused := refusal(outcome):
-        return refused
-    annotation = outcome.annotation()
-    data = codec.with_member(own.data, ANNOTATION_KEY, annotation) if annotation else own.data
-    return Reply(200, data, outcome)
+    return refusal(outcome) or _marked(own, outcome)
 
 
 def refusal(outcome: Outcome) -> Reply | None:
@@ -87,9 +81,20 @@ def refusal(outcome: Outcome) -> Reply | None:
     return Reply(status, codec.encode(body), outcome)
 
 
-def _must_abort(job: Job, page: Page) -> bool:
-    requested = job.requested
-    return bool(requested and requested.aborts and not page.decision.placement.satisfied)
+def _marked(answer: Answer, outcome: Outcome) -> Reply:
+    annotation = outcome.annotation()
+    data = codec.with_member(answer.data, ANNOTATION_KEY, annotation) if annotation else answer.data
+    return Reply(200, data, outcome)
+
+
+def _reordered(job: Job, page: Page, outcome: Outcome) -> Reply:
+    if job.requested and job.requested.aborts and not meets_constraint(job, page.decision):
+        body = error_body(400, "too_few_protected", "The window has too few protected hits.")
+        return Reply(400, codec.encode(body), outcome)
+    members = page.restored(job)
+    if annotation := outcome.annotation():
+        members[ANNOTATION_KEY] = annotation
+    return Reply(200, codec.encode(members), outcome)
 
 
 def _refusal_status(policy: Policy, error: LeftPlainError) -> int | None:
@@ -102,20 +107,21 @@ def _refusal_status(policy: Policy, error: LeftPlainError) -> int | None:
 
 def _fair_page(
     search: Search, coverage: Coverage, planner: Planner, now: float
-) -> Exchange[tuple[Job, Page | None]]:
-    """The page is None when it lies wholly past the window, where no hit moves."""
+) -> Exchange[tuple[Job, Page | Answer]]:
+    """A page wholly past the window, where no hit moves, comes as the cluster's answer."""
+    deepest = coverage.policy.window
     for attempt in range(1, _ATTEMPTS + 1):
-        job = prepare_job(search, coverage, now)
+        job = prepare_job(search, coverage, now, deepest)
         try:
             if job.has_cursor:
                 return job, (yield from after_cursor(job))
             if job.start >= job.window:
-                return job, None
+                return job, (yield job.pinned_request())
             return job, (yield from planner.fetch_page(job))
         except ResultLimitError as error:
             if error.limit >= job.window or attempt == _ATTEMPTS:
                 raise
-            coverage.result_limit = error.limit
+            deepest = error.limit
         except TransientError:
             if attempt > 1:
                 raise

@@ -8,6 +8,7 @@ from esfair.rescorers.base import Matches
 from esfair.search.attributes import AttributeReader
 from esfair.search.bodies import unreadable
 from esfair.search.coverage import Coverage
+from esfair.search.exchange import Fetch
 from esfair.search.plugin import PluginRescorer
 from esfair.search.reasons import Reason, SkippedError
 from esfair.search.request import Search, digest
@@ -15,6 +16,9 @@ from esfair.search.retrieval import FOLLOWS_SIZE, retrieval_depths
 from esfair.search.visibility import Route, attribute_route
 
 ORDER_LIFETIME_SECONDS = 300
+# With the first and none of the second, the cluster only suggests.
+_SUGGESTING = frozenset({"suggest", "suggest_field"})
+_SEARCHING = frozenset({"query", "q", "aggs", "aggregations", "knn", "retriever"})
 
 
 @dataclass(slots=True)
@@ -52,12 +56,16 @@ class Job:
         """Set when a `matching` share is that of the top hits, and not of all matches."""
         return self.requested.share_depth if self.requested else None
 
+    def pinned_request(self) -> Fetch:
+        """The client's own request, on the copies that the window is read from."""
+        return Fetch(self.search.params | self.params, dict(self.search.body))
+
     @property
     def has_cursor(self) -> bool:
         return "search_after" in self.search.body
 
 
-def prepare_job(search: Search, coverage: Coverage, now: float) -> Job:
+def prepare_job(search: Search, coverage: Coverage, now: float, deepest: int) -> Job:
     """Raises SkippedError or FailedError if the search cannot be reordered."""
     policy = coverage.policy
     start, size = search.paging()
@@ -74,7 +82,7 @@ def prepare_job(search: Search, coverage: Coverage, now: float) -> Job:
             "This search retrieves as many candidates as its `size`, so its pages are not slices "
             "of one order. Set `k` or `pagination_depth`.",
         )
-    window = min(policy.window, coverage.result_limit or policy.window)
+    window = min(policy.window, deepest)
     for depth in depths:
         window = min(window, depth or size)
 
@@ -106,7 +114,7 @@ def prepare_job(search: Search, coverage: Coverage, now: float) -> Job:
 def _refuse_non_rankings(search: Search, policy: Policy, size: int, by_score: bool) -> None:
     if "scroll" in search.params:
         raise SkippedError(Reason.SCROLL, "A scroll is an export, and stays in plain order.")
-    if size == 0:
+    if size == 0 or (search.mentions(_SUGGESTING) and not search.mentions(_SEARCHING)):
         raise SkippedError(Reason.NO_HITS_REQUESTED, "The search asks for no hits.")
     if not by_score and policy.sorted == "skip":
         raise SkippedError(Reason.FIELD_SORT, "The policy leaves a search sorted by a field alone.")

@@ -47,8 +47,13 @@ def fetch_listing(job: Job, fetch: Fetch, *, is_first: bool) -> Exchange[Listing
         rows = [row_with_source(job, hit) for hit in hits]
     else:
         rows = [reader.row_from_fields(bytes(hit.get("fields", b""))) for hit in hits]
-    if reader.from_source and hits and all(row == reader.unknown for row in rows):
-        yield from refuse_if_kept_out_of_source(job, hits)
+    if hits and rows.count(reader.unknown) == len(rows):
+        if reader.from_source:
+            yield from refuse_if_kept_out_of_source(job, hits)
+        elif (
+            job.route is Route.ADD and job.search.returns_ids() and any("fields" in h for h in hits)
+        ):
+            yield from look_up_rows(job, hits)  # shows whether an index's pipeline renamed ours
     indices = codec.value_of(b"[%b]" % b",".join([hit["_index"] for hit in hits]))
     rows = job.coverage.blank_outsiders(rows, indices)
     if is_first and job.policy.rescorer.feature_fields():

@@ -12,7 +12,7 @@ from esfair.search.codec import Members
 from esfair.search.exchange import Exchange, Fetch
 from esfair.search.group_queries import Query, all_of, any_of, within
 from esfair.search.job import Job
-from esfair.search.reasons import FailedError, Reason
+from esfair.search.reasons import FailedError, Reason, SkippedError
 from esfair.search.responses import fetch_response
 
 # These say which shards are searched. The other parameters belong to the client's query.
@@ -39,7 +39,11 @@ def identity(hit: Members) -> Identity:
 def look_up_rows(job: Job, hits: Sequence[Members]) -> Exchange[list[Row]]:
     paths = [access.source_path for access in job.reader.from_source]
     wanted = {"_source": paths or False, "docvalue_fields": job.reader.doc_value_fields}
-    return [row_with_source(job, hit) for hit in (yield from look_up(job, hits, wanted))]
+    found = yield from look_up(job, hits, wanted)
+    returned = {name for hit in found for name in codec.value_of(hit.get("fields")) or ()}
+    if returned.difference(job.reader.doc_value_fields):
+        raise SkippedError(Reason.SEARCH_PIPELINE, "A search pipeline renames the hits' fields.")
+    return [row_with_source(job, hit) for hit in found]
 
 
 def look_up(job: Job, hits: Sequence[Members], wanted: dict[str, Any]) -> Exchange[list[Members]]:

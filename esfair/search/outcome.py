@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-from esfair.measures.relevance import ndcg
 from esfair.policy.policy import Policy
 from esfair.rescorers.base import Figures
 from esfair.search.decision import STANDARD_DEPTH, Decision
@@ -68,14 +67,19 @@ class Outcome:
 
 
 def _measurements(job: Job, decision: Decision) -> dict[str, Any]:
-    placement, scores = decision.placement, decision.candidates.scores
+    placement = decision.placement
     measured: dict[str, Any] = {
         "satisfied": placement.satisfied,
         "satisfied_before": placement.satisfied_before,
         "depth": decision.depth,
-        "ndcg": None if scores is None else _rounded(ndcg(scores, placement.top, decision.depth)),
+        "ndcg": _rounded(decision.ndcg),
         "groups": {name: _group_figures(job, decision, name) for name in job.policy.groups},
     }
+    if (
+        job.policy.diagnostics != "full"
+        and decision.candidates.count < _SMALLEST_CROWD <= decision.depth
+    ):
+        measured |= {"satisfied_before": None, "ndcg": None}
     if job.window < job.policy.window:
         measured["window"] = job.window
     if job.search.requested and not job.requested:
@@ -103,6 +107,8 @@ def _group_figures(job: Job, decision: Decision, name: str) -> Figures:
     may_count = depth in (policy.k, STANDARD_DEPTH) and len(shown) >= _SMALLEST_CROWD
     may_measure = len(members) >= _SMALLEST_CROWD if policy.rescorer.needs_window else may_count
     may_state_target = name not in job.matches.members or job.matches.total >= _SMALLEST_CROWD
+    if not may_measure:
+        figures.pop("shortfall", None)
     for key in figures:
         if not (may_state_target if key in _SETTINGS else may_measure):
             figures[key] = None

@@ -8,8 +8,10 @@ from msgspec import Raw
 from esfair.search import codec
 from esfair.search.bodies import syntax_of
 from esfair.search.filter_path import filtered
+from esfair.search.limits import MAX_FILTER_PATH, LimitError
 
 PRESENTATION_PARAMS = ("pretty", "filter_path", "format")
+_QUICK_WORK = 512 * 1024
 _SYNTAXES = ("json", "yaml", "cbor", "smile")
 
 
@@ -26,6 +28,10 @@ class Presentation:
     @property
     def is_writable(self) -> bool:
         return self.syntax in ("json", "yaml")
+
+    def is_slow(self, size: int) -> bool:
+        """Whether writing a response of this size can take a millisecond."""
+        return self.syntax == "yaml" or size * (1 + len(self.filter_path)) > _QUICK_WORK
 
     def write(self, data: bytes | Raw) -> bytes:
         if self.filter_path:
@@ -45,6 +51,9 @@ def read_presentation(
     pretty = params.get("pretty", "false")
     if pretty not in ("", "true", "false"):
         return None
+    if len(params.get("filter_path", "")) > MAX_FILTER_PATH:
+        raise LimitError(400, "filter_too_long", f"`filter_path` may be {MAX_FILTER_PATH} long.")
     asked = syntax_of(params.get("format", accept))
-    syntax = next((s for s in (asked, syntax_of(content_type)) if s in _SYNTAXES), "json")
+    syntax = asked if asked in _SYNTAXES else syntax_of(content_type)
+    syntax = syntax if syntax in _SYNTAXES else "json"
     return Presentation(syntax, pretty != "false", params.get("filter_path", ""))

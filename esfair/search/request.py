@@ -18,6 +18,7 @@ _WHOLE_NUMBER = re.compile(r"\+?[0-9]{1,20}")
 _DECIMAL_NUMBER = re.compile(r"\+?[0-9]{1,20}(\.[0-9]*)?([eE][-+]?[0-9]{1,2})?")
 # What is asked, as opposed to which page of the answer and how it is shown.
 _IDENTIFYING_MEMBERS = ("query", "post_filter", "knn", "retriever")
+_PIPELINE_OPTIONS = frozenset({"search_pipeline", "verbose_pipeline"})
 _STORED_FIELDS = frozenset({"stored_fields"})
 _CANONICAL = msgspec.json.Encoder(order="sorted")
 
@@ -77,7 +78,7 @@ class Search:
         return str(pit["id"]) if isinstance(pit, dict) and "id" in pit else None
 
     def names_pipeline(self) -> bool:
-        return "search_pipeline" in self.body or "search_pipeline" in self.params
+        return self.mentions(_PIPELINE_OPTIONS)
 
     def named_viewer(self) -> str | None:
         preference = self.params.get("preference", "")

@@ -12,7 +12,7 @@ from esfair.search.codec import Members
 from esfair.search.exchange import OWN_REQUEST, Answer, Exchange, Fetch
 from esfair.search.reasons import FailedError, Reason
 
-_RESULT_LIMIT = re.compile(rb"from \+ size must be less than or equal to: \[(\d+)\]")
+_RESULT_LIMIT = re.compile(rb'"reason":"Result window is too large, [^"\[]*\[([1-9][0-9]*)\]')
 # How the usual response begins, which spares decoding it.
 _WHOLE = re.compile(rb'^\{"took":\d+,"timed_out":false,"_shards":\{[^{}]*"failed":0\}')
 _HEAD_BYTES = 200

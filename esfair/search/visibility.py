@@ -11,7 +11,13 @@ from esfair.search.request import Search
 SOURCE_PARAMS = ("_source", "_source_includes", "_source_excludes")
 _FIELD_OPTIONS = frozenset({"fields", "docvalue_fields", "stored_fields", "script_fields"})
 _DEFINITIONS = ("runtime_mappings", "derived")
-_RELEVANT = _FIELD_OPTIONS | {*_DEFINITIONS, "collapse"}
+_RELEVANT = _FIELD_OPTIONS | {
+    *_DEFINITIONS,
+    "collapse",
+    "suggest",
+    "search_pipeline",
+    "verbose_pipeline",
+}
 
 
 class Route(Enum):
@@ -44,6 +50,9 @@ def attribute_route(search: Search, reader: AttributeReader) -> Route:
 
 def _route(search: Search, reader: AttributeReader) -> Route:
     if reader.from_source and not returns_whole_source(search):
+        return Route.LOOK_UP
+    # Completions are given the added doc values too, and a pipeline can copy them anywhere.
+    if search.names_pipeline() or b'"completion"' in bytes(search.body.get("suggest", b"")):
         return Route.LOOK_UP
     needed = set(reader.doc_value_fields)
     doc_values = search.listed("docvalue_fields")

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import yaml
 
-_MAX_DEPTH = 200
+from esfair.search.limits import MAX_DEPTH, MAX_YAML_BYTES, check_size, too_deep
+
 _WORDS = {"": "null", "~": "null"} | {
     spelling: word
     for word in ("true", "false", "null")
@@ -38,6 +39,7 @@ class _Collection:
 
 def yaml_as_json(text: str) -> str:
     """Raises ValueError for bad YAML, and for YAML whose meaning to the cluster is in doubt."""
+    check_size(len(text), MAX_YAML_BYTES, "YAML bodies")
     pieces: list[str] = []
     enclosing = [_Collection(is_mapping=False)]
     try:
@@ -49,8 +51,8 @@ def yaml_as_json(text: str) -> str:
                 pieces += enclosing[-1].next_separator(), _opening(event, is_key)
                 if isinstance(event, yaml.CollectionStartEvent):
                     enclosing.append(_Collection(isinstance(event, yaml.MappingStartEvent)))
-                if len(enclosing) > _MAX_DEPTH:
-                    raise ValueError("the YAML is nested too deeply")
+                if len(enclosing) > MAX_DEPTH:
+                    raise too_deep()
     except yaml.YAMLError as error:
         raise ValueError("not YAML") from error
     return "".join(pieces)

@@ -41,9 +41,9 @@ def _accepts(port):
 
 
 @contextmanager
-def nginx(server, upstreams="", listen=""):
+def nginx(server, upstreams="", listen="", port=None):
     """Yields the port and process id of a one-process nginx with these directives."""
-    port, program = free_port(), install("nginx") / "sbin" / "nginx"
+    port, program = port or free_port(), install("nginx") / "sbin" / "nginx"
     with tempfile.TemporaryDirectory(prefix="esfair-") as folder:
         kinds = ("client_body", "proxy", "fastcgi", "scgi", "uwsgi")
         config = Path(folder, "nginx.conf")

@@ -11,6 +11,7 @@ from esfair.search import codec, wildcards
 from esfair.search.address import read_params, search_address, write_address
 from esfair.search.bodies import read_body
 from esfair.search.filter_path import filtered
+from esfair.search.limits import LimitError
 from esfair.search.reasons import SkippedError
 from esfair.search.statements import statement_target
 
@@ -59,14 +60,12 @@ def test_any_bytes_give_members_or_a_reason(data, syntax):
 @pytest.mark.parametrize(
     ("data", "syntax"),
     [
-        (b'{"a":' + b"[" * 100_000, "json"),
         (b'{"a":' + b"/*" * 500_000, "json"),
         (b'{"a": 1, "a": 2}', "json"),
-        (b"a: " + b"[" * 1000 + b"]" * 1000, "yaml"),
         (b"a: &x [1]\nb: *x", "yaml"),
         (b"a: 1\n---\nb: 2", "yaml"),
     ],
-    ids=range(6),
+    ids=range(4),
 )
 def test_bodies_without_one_clear_meaning_are_unreadable(data, syntax):
     with pytest.raises(SkippedError, match="cannot read"):
@@ -96,3 +95,13 @@ def test_a_filter_that_matches_nothing_leaves_an_empty_object():
 )
 def test_a_statements_indices(statement, target):
     assert statement_target(statement) == target
+
+
+@pytest.mark.parametrize("syntax", ["json", "yaml"])
+def test_nesting_is_limited_and_brackets_in_text_do_not_count(syntax):
+    def nested(depth):
+        return b'{"a": ' + b"[" * depth + b'"' + b"[" * 500 + b'"' + b"]" * depth + b"}"
+
+    assert read_body(nested(190), f"application/{syntax}").keys() == {"a"}
+    with pytest.raises(LimitError, match="nested"):
+        read_body(nested(210), f"application/{syntax}")

@@ -7,10 +7,12 @@ gets the cluster's own page.
 from dataclasses import replace
 from typing import Any
 
+from msgspec import Raw
+
 from esfair.search import codec
 from esfair.search.codec import Members
 from esfair.search.decision import decide_on_window, scores_of
-from esfair.search.exchange import OWN_REQUEST, Exchange
+from esfair.search.exchange import Answer, Exchange
 from esfair.search.follow_up import hits_only, ids_only
 from esfair.search.job import Job
 from esfair.search.listing import Listing, fetch_listing, full_request
@@ -23,13 +25,13 @@ from esfair.search.responses import fetch_response, read_response
 Key = tuple[Any, ...]
 
 
-def after_cursor(job: Job) -> Exchange[Page | None]:
-    """The page after the cursor, or None if the cursor lies past the window."""
+def after_cursor(job: Job) -> Exchange[Page | Answer]:
+    """The page after the cursor, or the cluster's own if the cursor lies past the window."""
     outline = yield from fetch_response(ids_only(full_request(job, 0, job.window)))
     keys = _keys(outline.hits())
     position = yield from _locate(job, _key(job.search.member("search_after")), keys)
-    if position is None:
-        return None
+    if isinstance(position, Answer):
+        return position
 
     listing = yield from fetch_listing(job, full_request(job, 0, job.window), is_first=True)
     position = _follow(job, keys[position], _keys(listing.hits))
@@ -40,15 +42,18 @@ def after_cursor(job: Job) -> Exchange[Page | None]:
         yield from _extend(job, listing)
     page = page_from(listing, decide_on_window(job, listing.rows, scores))
     page.plan = "after_cursor"
+    if codec.value_of(page.response.ranking.get("max_score")) is not None:
+        page.response.ranking["max_score"] = next(iter(page.plain_scores), Raw(b"null"))
     return page
 
 
-def _locate(job: Job, cursor: Key, keys: list[Key]) -> Exchange[int | None]:
+def _locate(job: Job, cursor: Key, keys: list[Key]) -> Exchange[int | Answer]:
     if cursor in keys:
         return _only_place(cursor, keys)
-    own = yield OWN_REQUEST
-    following = _keys(read_response(own).hits()) if own.status == 200 else []
-    is_inside = not set(following).isdisjoint(keys)
+    own = yield job.pinned_request()
+    if own.status != 200:
+        return own
+    is_inside = not set(_keys(read_response(own).hits())).isdisjoint(keys)
     # Any write moves every BM25 score, but not the values that break ties.
     tie_breakers = _tie_breakers(job, keys)
     has_moved = len(cursor) > 1 and cursor[1:] in tie_breakers
@@ -58,7 +63,7 @@ def _locate(job: Job, cursor: Key, keys: list[Key]) -> Exchange[int | None]:
         raise SkippedError(
             Reason.STALE_CURSOR, "No hit has the cursor's sort values, so its place is unknown."
         )
-    return None
+    return own
 
 
 def _only_place(key: Key, keys: list[Key]) -> int:

@@ -1,0 +1,1 @@
+"""Evidence for people: the decision log, reports, labels and explanations."""

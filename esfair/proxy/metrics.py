@@ -1,0 +1,36 @@
+"""What the proxy counts. Without an `admin` address nobody could read it, so nothing is kept."""
+
+from esfair.search.outcome import Outcome
+
+
+class Metrics:
+    def become(self, process: str) -> None:
+        """Count from now on as this process. Its replacement takes the same name, and goes on."""
+
+    def search(self, outcome: Outcome) -> None:
+        pass
+
+    def unplaced_search(self, reason: str) -> None:
+        """A search left plain whose policy cannot be known."""
+
+    def added_latency(self, policy: str, seconds: float) -> None:
+        pass
+
+    def refusal(self, reason: str) -> None:
+        pass
+
+    def upstream_error(self, node: str, kind: str) -> None:
+        pass
+
+    def in_flight(self, requests: int) -> None:
+        pass
+
+    def reload(self, *, succeeded: bool) -> None:
+        pass
+
+    def worker_restart(self) -> None:
+        pass
+
+    def page(self) -> bytes:
+        """The sums over all processes, in Prometheus's text format."""
+        return b""

@@ -1,0 +1,119 @@
+"""One process that serves its sockets, takes new settings from its supervisor, and drains."""
+
+import asyncio
+import gc
+import signal
+import socket
+import sys
+import time
+from multiprocessing.connection import Connection
+
+from aiohttp import web
+
+from esfair.cluster.node import HEADER_LIMITS
+from esfair.cluster.upstream import Upstream
+from esfair.policy.config import Config
+from esfair.proxy.admin import admin_application
+from esfair.proxy.gate import Gate
+from esfair.proxy.metrics import Metrics
+from esfair.proxy.reloading import prepare_rescorers
+from esfair.proxy.router import Router
+from esfair.proxy.sockets import BACKLOG, server_tls
+from esfair.proxy.tally import Tally
+
+_POLL_SECONDS = 0.05
+
+
+class Worker:
+    def __init__(self, config: Config, metrics: Metrics) -> None:
+        self._metrics = metrics
+        self._tally = Tally(metrics)
+        self._gate = Gate(self._router_for(config), metrics)
+        self._tls = server_tls(config.listen)
+        self._stopping = asyncio.Event()
+
+    async def serve(
+        self, listener: socket.socket, admin: socket.socket | None, updates: Connection
+    ) -> None:
+        config = self._gate.router.config
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self._stopping.set)
+        # The low-level server has no routes, which would answer 404 to some document ids.
+        server = web.Server(
+            self._gate.handle,
+            handler_cancellation=True,  # a client that hangs up cancels its search
+            keepalive_timeout=config.limits.client_timeout,
+            auto_decompress=False,
+            access_log=None,
+            **HEADER_LIMITS,
+        )
+        runner = web.ServerRunner(server, shutdown_timeout=_POLL_SECONDS)
+        await runner.setup()
+        site = web.SockSite(runner, listener, ssl_context=self._tls, backlog=BACKLOG)
+        await site.start()
+        if admin:
+            pages = web.AppRunner(admin_application(self._gate, self._metrics), access_log=None)
+            await pages.setup()
+            await web.SockSite(pages, admin, ssl_context=server_tls(config.admin)).start()
+        _tune_interpreter()
+
+        async with asyncio.TaskGroup() as chores:
+            running = [
+                chores.create_task(c) for c in (self._follow(updates, chores), self._sweep())
+            ]
+            await self._stopping.wait()
+            await site.stop()
+            await self._drain()
+            await runner.cleanup()
+            for chore in running:
+                chore.cancel()
+
+    async def _drain(self) -> None:
+        # aiohttp's own shutdown stops reading at once, which would stall an upload under way.
+        self._gate.is_draining = True
+        deadline = time.monotonic() + self._gate.router.config.limits.drain_timeout
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)  # lets in what was sent before the listener closed
+            if not self._gate.in_flight or time.monotonic() >= deadline:
+                return
+
+    async def _follow(self, updates: Connection, chores: asyncio.TaskGroup) -> None:
+        loop, has_news = asyncio.get_running_loop(), asyncio.Event()
+        while True:
+            loop.add_reader(updates.fileno(), has_news.set)
+            await has_news.wait()
+            loop.remove_reader(updates.fileno())
+            has_news.clear()
+            try:
+                config: Config = await asyncio.to_thread(updates.recv)
+            except EOFError:
+                return self._stopping.set()
+            await asyncio.to_thread(prepare_rescorers, config)
+            await asyncio.to_thread(server_tls, config.listen, self._tls)
+            retired = self._gate.router
+            self._gate.switch_to(self._router_for(config))
+            chores.create_task(_retire(retired))
+
+    async def _sweep(self) -> None:
+        while True:
+            timeout = self._gate.router.config.limits.client_timeout
+            await asyncio.sleep(min(timeout / 4, 1))
+            self._metrics.in_flight(self._gate.in_flight)
+            for _ in range(self._gate.stalls.drop_stalled(time.monotonic(), timeout)):
+                self._metrics.refusal("client_too_slow")
+
+    def _router_for(self, config: Config) -> Router:
+        return Router(config, Upstream(config.upstream, self._metrics.upstream_error), self._tally)
+
+
+async def _retire(router: Router) -> None:
+    while router.in_flight:  # noqa: ASYNC110  # an event would cost every request something
+        await asyncio.sleep(_POLL_SECONDS)
+    await router.upstream.close()
+
+
+def _tune_interpreter() -> None:
+    # Full collections would otherwise walk every imported module, in the middle of some search.
+    gc.freeze()
+    gc.set_threshold(10_000)
+    # While a rescorer works in a thread, the event loop waits this long at every system call.
+    sys.setswitchinterval(0.0005)
