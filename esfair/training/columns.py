@@ -44,7 +44,18 @@ class Columns:
             missing=0.0 if self.is_letor else None,
         ).grouped(seed)
 
+    def describe_sides(self, table: Table, data: Judgements) -> str:
+        """The attribute's values on each side, so that a stray spelling shows."""
+        values = table.values(self.attribute)
+        inside, outside = (
+            _listing(Counter(_comparable(v) for row in rows.tolist() for v in values[row]))
+            for rows in (data.rows[data.membership == side] for side in (INSIDE, OUTSIDE))
+        )
+        return f"In the group: {inside}. Outside it: {outside}."
+
     def _numbers(self, table: Table, column: str) -> Floats:
+        if self.is_letor and column not in table.columns:  # a sparse file to test on
+            return np.zeros(len(table))
         numbers = table.numbers(column, decimal=self.decimal)
         _refuse_rows(table, column, np.abs(numbers) > LARGEST_VALUE, "the number is too large")
         if np.isnan(numbers).all():
@@ -66,10 +77,9 @@ class Columns:
             # A comma separates values, unless it is part of one.
             for value in [option] if _comparable(option) in counts else option.split(","):
                 if _comparable(value) not in counts:
-                    common = counts.most_common(VALUES_LISTED)
                     raise TrainingError(
-                        f"No row of {table.source} has {value!r} in {self.attribute}. Its "
-                        f"commonest values: {', '.join(f'{v} ({n:,})' for v, n in common)}."
+                        f"No row of {table.source} has {value!r} in {self.attribute}. "
+                        f"Its values: {_listing(counts)}."
                     )
                 wanted.add(_comparable(value))
         codes = [INSIDE if row & wanted else OUTSIDE if row else UNKNOWN for row in rows]
@@ -104,6 +114,11 @@ def numbered_features(table: Table, attribute: str) -> list[str]:
     """A LETOR file's features, but for the one that holds the protected attribute."""
     others = (letor.LABEL, letor.QUERY, letor.COMMENT, table.find(attribute))
     return [column for column in table.columns if column not in others]
+
+
+def _listing(counts: Counter[str]) -> str:
+    shown = [f"{value} ({count:,})" for value, count in counts.most_common(VALUES_LISTED)]
+    return ", ".join(shown + ["and more"] * (len(counts) > VALUES_LISTED)) or "none"
 
 
 def _comparable(value: str) -> str:

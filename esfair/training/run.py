@@ -62,6 +62,7 @@ def run_training(options: Options) -> Iterator[str]:
     data = columns.read(table, options.seed)
     yield from table.notes
     yield from report.describe_data(data, table.source)
+    yield columns.describe_sides(table, data)
     if not np.any(data.labels != data.spread(data.labels[data.starts])):
         raise TrainingError("No query has two different judgements, so there is nothing to learn.")
     if options.test:

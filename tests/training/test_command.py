@@ -59,6 +59,17 @@ def test_features_are_mapped_to_fields(train):
     assert model["group"] == {"name": "women", "weight": 0}
 
 
+def test_a_stray_spelling_shows(train):
+    Path("s.csv").write_text(Path("t.csv").read_text().replace(",F,", ",F.,", 1))
+    shown = train(f"s.csv {TABLE} --gamma 0").stdout
+    assert re.search(r"In the group: f \(\d+\). Outside it: m \(\d+\), f\. \(1\)", shown)
+
+
+def test_a_sparse_file_to_test_on_may_lack_a_feature(train):
+    Path("s.txt").write_text("2 qid:1 1:5\n1 qid:1 1:-5 3:1")
+    assert re.search(r"ordinary \* +1.000", train(f"t.txt {LETOR} --gamma 0 --test s.txt").stdout)
+
+
 def test_empty_cells_are_reported(train):
     Path("s.csv").write_text("a,sex,grade\n1,f,1\n,m,2\n5,,3\n")
     options = "--label grade --feature a --field sex --protected f --test s.csv --output m.json"
