@@ -22,4 +22,3 @@ policies:
     rescorer:
       type: bounds
       impact_ratio: 0.8                   # of everyone else's selection rate, averaged over viewers
-      groups: [women]

@@ -56,7 +56,7 @@ def pantheon(shared_data, make_index, start_proxy):
     women = {"women": {"field": "gender", "values": ["female"]}}
     return start_proxy(
         {
-            "impact": policy("t-bounds-impact", women, {"impact_ratio": 0.8, "groups": ["women"]}),
+            "impact": policy("t-bounds-impact", women, {"impact_ratio": 0.8}),
             "fair": fair_policy(["t-bounds-fair"], "matching", women),
         }
     )

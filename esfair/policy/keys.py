@@ -7,7 +7,13 @@ from esfair.policy.groups import AllGroup, RangeGroup, ValueGroup
 from esfair.policy.policy import Policy
 from esfair.policy.rescorer import rescorer_kind
 from esfair.policy.validation import KeyPath, closest, either
+from esfair.rescorers.base import Rescorer
 from esfair.rescorers.registry import RESCORERS
+
+
+def _keys_of(rescorer: type[Rescorer]) -> tuple[str, ...]:
+    return tuple(field.alias or name for name, field in rescorer.model_fields.items())
+
 
 _TOP_KEYS = tuple(Config.model_fields)
 _UPSTREAM_KEYS = ("url", *sorted(Upstream.model_fields))
@@ -22,7 +28,7 @@ _HOMES: Mapping[str, tuple[str, ...]] = {
     "directly under a policy's name": _POLICY_KEYS,
     "under a group's name": _GROUP_KEYS,
     "under rescorer": ("type",),
-    **{f"under rescorer, with type: {n}": tuple(r.model_fields) for n, r in RESCORERS.items()},
+    **{f"under rescorer, with type: {n}": _keys_of(r) for n, r in RESCORERS.items()},
 }
 
 _EXAMPLES = {
@@ -78,5 +84,5 @@ def _valid_keys(path: KeyPath, section: Mapping[str, object]) -> tuple[str, ...]
         case ("policies", _, "groups", _):
             return _GROUP_KEYS
         case ("policies", _, "rescorer") if kind := rescorer_kind(section):
-            return ("type", *kind.model_fields)
+            return ("type", *_keys_of(kind))
     return _TOP_KEYS

@@ -149,8 +149,11 @@ class Policy(Section):
     @field_validator("rescorer")
     @classmethod
     def _check_named_groups(cls, rescorer: Rescorer, info: ValidationInfo) -> Rescorer:
+        if "k" in info.data:
+            rescorer.check_k(info.data["k"])
         if "groups" in info.data:
             check_named_groups(rescorer, info.data["groups"])
+            return rescorer.for_groups(tuple(info.data["groups"]))
         return rescorer
 
     @field_validator("attention", mode="before")

@@ -7,7 +7,7 @@ proxy and the library get the same answer.
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict
 
@@ -102,6 +102,13 @@ class Rescorer(BaseModel):
     @abstractmethod
     def named_groups(self) -> tuple[str, ...]:
         """The groups that the settings mention, each of which must be defined."""
+
+    def check_k(self, k: int) -> None:
+        """Raise ValueError if these settings cannot fill this many places in bounded time."""
+
+    def for_groups(self, defined: Sequence[str]) -> Self:
+        """These settings, with any that default to every defined group filled in."""
+        return self
 
     def matching_groups(self) -> tuple[str, ...]:
         """The groups that must be counted in `Context.matches`."""

@@ -79,8 +79,8 @@ class Bounds(Rescorer):
             raise ValueError("impact_ratio derives the shares: remove it, or the shares")
         if has_shares and self.groups is not None:
             raise ValueError("groups goes with impact_ratio: shares name their own groups")
-        if not has_shares and not self.groups:
-            raise ValueError("name the groups that impact_ratio lifts, such as groups: [women]")
+        if self.groups == ():
+            raise ValueError("name the groups that impact_ratio lifts, or leave groups out for all")
         for group, least in self.min_shares.items():
             most = self.max_shares.get(group, 1.0)
             if not isinstance(least, str) and not isinstance(most, str) and least > most:
@@ -124,6 +124,9 @@ class Bounds(Rescorer):
 
     def named_groups(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys([*self.min_shares, *self.max_shares, *(self.groups or ())]))
+
+    def for_groups(self, defined: Sequence[str]) -> Self:
+        return self if self.named_groups() else self.model_copy(update={"groups": tuple(defined)})
 
     def matching_groups(self) -> tuple[str, ...]:
         return tuple(

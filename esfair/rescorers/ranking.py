@@ -71,6 +71,7 @@ def rerank(
     _check_settings(rescorer, k, window, seed)
     numbers = _read_scores(scores)
     codes = _read_groups(groups, rescorer, len(numbers))
+    rescorer = rescorer.for_groups(tuple(codes))
 
     plain = (-numbers).argsort(kind="stable")
     pool = plain[:window]

@@ -4,9 +4,11 @@ import re
 import pytest
 
 from esfair.measures.ranked_fairness import cached_table
-from esfair.policy.loader import ConfigError
+from esfair.policy.loader import ConfigError, build_config
+from esfair.policy.validation import either
 from esfair.rescorers.exposure import Exposure
 from esfair.rescorers.fair import Fair
+from esfair.rescorers.registry import RESCORERS
 
 
 def test_defaults(build_policy):
@@ -90,7 +92,8 @@ def test_fixed_words_ignore_case_and_names_do_not(parse, policy_file):
             "colour",
             "red",
             ": unknown key; the keys here are indices, groups, k, window, rescorer, mode, "
-            "rollout, time_budget, on_error, on_unsupported, sorted, scores, diagnostics, attention",
+            "rollout, time_budget, on_error, on_unsupported, sorted, scores, diagnostics, "
+            "attention",
         ),
         ("name", "other", ": a policy's name is its key under policies; remove this key"),
         ("k", "ten", ": got 'ten', expected a whole number"),
@@ -138,8 +141,14 @@ SHARE = "expected a share above 0 and below 1 (0.4 means 40%), or matching"
             "{type: fair, shares: {women: 0.4}, k: 5}",
             ".k: does not belong here; move it directly under a policy's name",
         ),
-        ("{type: FA*IR}", ".type: got 'FA*IR', expected fair or exposure; did you mean 'fair'?"),
-        ("{shares: {women: 0.4}}", ": has no type; add type: fair or type: exposure"),
+        (
+            "{type: FA*IR}",
+            f".type: got 'FA*IR', expected {either(RESCORERS)}; did you mean 'fair'?",
+        ),
+        (
+            "{shares: {women: 0.4}}",
+            f": has no type; add {either([f'type: {name}' for name in RESCORERS])}",
+        ),
         ("fair", ": got 'fair', expected a mapping such as {type: fair, shares: {women: 0.4}}"),
     ],
 )
@@ -225,3 +234,11 @@ def test_every_setting_moves_the_revision(build_policy):
         {"attention": [1, 0.5]},
     ]
     assert len({build_policy(**change).revision for change in changes}) == len(changes)
+
+
+def test_a_k_too_large_for_the_rescorer_is_a_mistake_in_the_file():
+    groups = {name: {"field": "city", "values": [name]} for name in "abc"}
+    rescorer = {"type": "fair", "shares": dict.fromkeys(groups, 0.2)}
+    policies = {"jobs": {"groups": groups, "k": 5000, "rescorer": rescorer}}
+    with pytest.raises(ConfigError, match=r"policies\.jobs\.rescorer: .*\bk\b"):
+        build_config({"upstream": "http://localhost:9200", "policies": policies})

@@ -96,7 +96,7 @@ def test_seeds_draw_the_lottery_and_pages_share_a_draw():
 
 def test_the_library_counts_matches_beyond_the_window_and_reports_a_window_without_members():
     members = [None] * 50 + [False] * 50 + [True] * 100
-    ranking = rerank(range(200, 0, -1), {"g": members}, ONE_GROUP, window=100)
+    ranking = rerank(range(200, 0, -1), {"g": members}, Bounds(impact_ratio=0.8), window=100)
     assert ranking.order == list(range(200))
     assert not ranking.satisfied
     assert ranking.groups["g"]["shortfall"] == ranking.groups["g"]["required"] in (9, 10)
