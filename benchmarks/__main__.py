@@ -5,7 +5,7 @@ import importlib
 import os
 import platform
 
-PARTS = ("latency", "overhead", "solvers", "training")
+PARTS = ("latency", "overhead", "solvers", "rescorers", "training")
 
 
 def main() -> None:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import mean, median, quantiles
 from typing import Any
+from urllib.parse import urlsplit
 
 import aiohttp
 
@@ -18,6 +19,7 @@ from esfair.demo.client import Client
 from esfair.demo.loading import load_index
 from esfair.demo.opensearch import local_opensearch
 from esfair.demo.proxy import local_proxy
+from integration.support.nginx import relaying_nginx
 
 DOCUMENTS = 60_000
 LARGE_DOCUMENTS = 15_000
@@ -103,7 +105,7 @@ def compare(cluster: str, cases: Sequence[Case], scale: float) -> None:
         _take_turns(line_up(CASES[0]), searches, int(2000 * scale))  # the JVM compiles
         results = [_measure(case, line_up(case), searches, scale) for case in cases]
         _report(cases, results)
-        _report_unchanged(results[0])
+        _report_unchanged(cluster, proxy.url, searches, scale)
         _report_under_load(line_up(CASES[0]), searches, scale)
 
 
@@ -137,16 +139,26 @@ def _report(cases: Sequence[Case], results: list[list[Contender]]) -> None:
         row(case.title, f"{changed:.0%}", *map(duration, means), *ratios)
 
 
-def _report_unchanged(four: list[Contender]) -> None:
-    plain, *_, esfair = four
-    timed = zip(esfair.seconds, esfair.outcomes, strict=True)
-    unchanged = median(seconds for seconds, outcome in timed if outcome == "unchanged")
-    heading("A page that needs no change, median", "Plain", "esfair", "Ratio")
-    row(
-        duration(median(plain.seconds)),
-        duration(unchanged),
-        times(unchanged / median(plain.seconds)),
-    )
+def _report_unchanged(cluster: str, proxy: str, searches: Searches, scale: float) -> None:
+    """Beside it, what any proxy adds, and what this one adds before it reads anything."""
+    page, alias = {"size": 10}, CASES[0].alias
+    with (
+        relaying_nginx(urlsplit(cluster).netloc) as (port, _),
+        local_proxy({"upstream": cluster, "policies": {}}) as bare,
+    ):
+        contenders = {
+            "Plain": Contender(cluster, alias, page),
+            "Through nginx": Contender(f"http://127.0.0.1:{port}", alias, page),
+            "Through esfair, with no policy": Contender(bare.url, alias, page),
+            "Through esfair, unchanged by FA\\*IR": Contender(proxy, alias, page),
+        }
+        _take_turns(list(contenders.values()), searches, int(1500 * scale))
+    heading("A page that needs no change", "Contender", "Median", "Against a plain search")
+    plain = median(contenders["Plain"].seconds)
+    for name, contender in contenders.items():
+        timed = zip(contender.seconds, contender.outcomes, strict=True)
+        seconds = median(seconds for seconds, outcome in timed if outcome != "reordered")
+        row(name, duration(seconds), times(seconds / plain))
 
 
 def _report_under_load(four: list[Contender], searches: Searches, scale: float) -> None:

@@ -15,7 +15,7 @@ from benchmarks.contenders import HEADERS
 from benchmarks.latency import FAIR, WOMEN
 from benchmarks.tables import duration, heading, row, times
 from esfair.demo.proxy import local_proxy
-from integration.support.nginx import nginx
+from integration.support.nginx import nginx, relaying_nginx
 
 CONNECTIONS = 8
 GIGABYTE = 1 << 30
@@ -29,18 +29,16 @@ _CANNED = """
         proxy_method GET; proxy_pass_request_body off; proxy_set_header Content-Length "";
     }}
 """
-_POOL = "upstream canned {{ server 127.0.0.1:{port}; keepalive 32; keepalive_requests 1000000; }}"
-_RELAY = """location / {
-    proxy_pass http://canned; proxy_http_version 1.1; proxy_set_header Connection "";
-}"""
 
 
 def run(scale: float) -> None:
     with _canned_cluster() as port:
-        pool = _POOL.format(port=port)
         policies = {"profiles": {"groups": {"women": WOMEN}, "rescorer": FAIR}}
         config = {"upstream": f"http://127.0.0.1:{port}", "policies": policies}
-        with nginx(_RELAY, pool) as (relay_port, relay_pid), local_proxy(config) as proxy:
+        with (
+            relaying_nginx(f"127.0.0.1:{port}") as (relay_port, relay_pid),
+            local_proxy(config) as proxy,
+        ):
             [worker] = psutil.Process(proxy.pid).children()
             contenders = [
                 (f"http://127.0.0.1:{relay_port}/other/_search", relay_pid, None),

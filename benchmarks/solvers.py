@@ -45,7 +45,7 @@ def _exposure_case(seed: int, group_count: int) -> tuple[float, float]:
     groups = {
         f"g{n}": draw.random(ITEMS) < np.linspace(0.05, 0.55, ITEMS) for n in range(group_count)
     }
-    rescorer = esfair.Exposure(constraint="demographic_parity")
+    rescorer = esfair.Exposure(constraint="disparate_treatment", max_ratio=1)
     best, theirs = _linear_program(scores, groups)
     timings = []
     for _ in range(5):
@@ -58,13 +58,12 @@ def _exposure_case(seed: int, group_count: int) -> tuple[float, float]:
 
 
 def _linear_program(scores: Floats, groups: Groups) -> tuple[float, float]:
-    """The optimum over all doubly stochastic matrices, and the time of the solve alone."""
-    gaps = np.array(
-        [~member / (~member).sum() - member / member.sum() for member in groups.values()]
-    )
+    """The paper's optimum over all doubly stochastic matrices, and the time of the solve alone."""
+    gaps = np.array([m / scores[m].sum() - ~m / scores[~m].sum() for m in groups.values()])
     ones, identity = np.ones((1, ITEMS)), sparse.eye(ITEMS)
-    sums = sparse.vstack([sparse.kron(ones, identity), sparse.kron(identity, ones)]).tocsr()
-    program = -np.kron(scores, ATTENTION), np.kron(gaps, ATTENTION), np.zeros(len(gaps))
+    sums = [sparse.kron(ones, identity), sparse.kron(identity, ones)]
+    rows = sparse.vstack([*sums, sparse.csr_matrix(np.kron(gaps, ATTENTION))]).tocsr()
+    totals, gains = np.r_[np.ones(2 * ITEMS), np.zeros(len(gaps))], np.kron(scores, ATTENTION)
     began = time.perf_counter()
-    result = linprog(*program, sums, np.ones(2 * ITEMS), method="highs")
+    result = linprog(-gains, A_eq=rows, b_eq=totals, bounds=(0, 1), method="highs")
     return -result.fun, time.perf_counter() - began

@@ -57,6 +57,14 @@ class Incoming:
         self.allowance.take(len(inflated))
         return inflated
 
+    def may_name_plugin(self) -> bool:
+        """False if the body plainly has no `fair_rescorer`, the one reason to read any search."""
+        body = self.wire_body
+        is_plain_text = body.startswith((b'{"', b"{\n", b"{ ", b"{}"))
+        return (
+            b"fair_rescorer" in body if is_plain_text else bool(body) or "source" in self.raw_target
+        )
+
     def replace_body(self, body: bytes) -> None:
         """From here on, this JSON counts as what the client sent."""
         if not self.wire_body:

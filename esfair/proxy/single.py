@@ -2,7 +2,7 @@
 
 from aiohttp import web
 
-from esfair.cluster.catalog import Catalog
+from esfair.cluster.catalog import Catalog, Subject
 from esfair.cluster.searcher import Searcher
 from esfair.cluster.upstream import Fetched
 from esfair.proxy.headers import PRODUCT
@@ -36,6 +36,10 @@ class _Channel:
 
 
 async def serve_search(incoming: Incoming, catalog: Catalog) -> web.StreamResponse:
+    if incoming.address.target and not incoming.may_name_plugin():
+        subject = Subject.of(incoming.address.target, incoming.params)
+        if await catalog.coverage(incoming.caller, subject) is None:
+            return await relay_uncovered(incoming, catalog, [subject])
     asked = await read_single(incoming)
     coverage = await catalog.coverage(incoming.caller, asked.subject)
     if coverage is None:

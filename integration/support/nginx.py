@@ -62,3 +62,10 @@ def nginx(server, upstreams="", listen="", port=None):
         with child_process("nginx", command) as child:
             child.wait_for(lambda: _accepts(port), seconds=20)
             yield port, child.process.pid
+
+
+def relaying_nginx(address):
+    """An nginx that passes everything to HOST:PORT over connections that it keeps."""
+    pool = f"upstream kept {{ server {address}; keepalive 32; keepalive_requests 1000000; }}"
+    relay = 'proxy_pass http://kept; proxy_http_version 1.1; proxy_set_header Connection "";'
+    return nginx(f"location / {{ {relay} }}", pool)
