@@ -45,7 +45,7 @@ def test_ranking_needs_no_scipy():
     )
 
 
-@pytest.mark.parametrize("page", ["library.md", "methods.md"])
+@pytest.mark.parametrize("page", ["library.md", "methods/fair.md"])
 def test_the_documented_examples(page):
     text = (DOCS / page).read_text(encoding="utf-8").replace("```", "")
     examples = doctest.DocTestParser().get_doctest(text, {}, page, page, 0)
