@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING
 
 __all__ = [
     "MMR",
+    "Amortized",
     "Bounds",
     "Deltr",
     "Exposure",
     "Fair",
+    "Ledger",
     "Ranking",
     "__version__",
     "m_table",
@@ -18,11 +20,13 @@ __all__ = [
 
 # The exports load on first use, so that the command line starts without NumPy and pydantic.
 _HOMES = {
+    "Amortized": "esfair.rescorers.amortized",
     "Bounds": "esfair.rescorers.bounds",
     "Deltr": "esfair.training.files",
     "Exposure": "esfair.rescorers.exposure",
     "Fair": "esfair.rescorers.fair",
     "MMR": "esfair.rescorers.mmr",
+    "Ledger": "esfair.state.memory",
     "Ranking": "esfair.rescorers.ranking",
     "m_table": "esfair.measures.ranked_fairness",
     "rerank": "esfair.rescorers.ranking",
@@ -31,11 +35,13 @@ _HOMES = {
 if TYPE_CHECKING:
     from esfair import measures
     from esfair.measures.ranked_fairness import m_table
+    from esfair.rescorers.amortized import Amortized
     from esfair.rescorers.bounds import Bounds
     from esfair.rescorers.exposure import Exposure
     from esfair.rescorers.fair import Fair
     from esfair.rescorers.mmr import MMR
     from esfair.rescorers.ranking import Ranking, rerank
+    from esfair.state.memory import Ledger
     from esfair.training.files import Deltr
 
     __version__: str

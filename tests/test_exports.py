@@ -17,10 +17,12 @@ def modules_after(code):
 
 def test_the_public_names():
     names = {
+        "Amortized",
         "Bounds",
         "Deltr",
         "Exposure",
         "Fair",
+        "Ledger",
         "MMR",
         "Ranking",
         "__version__",

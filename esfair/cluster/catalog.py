@@ -19,6 +19,7 @@ from esfair.cluster.resolution import (
 from esfair.policy.policy import Policy
 from esfair.search.coverage import Coverage
 from esfair.search.fields import names_to_ask_about
+from esfair.search.ledger_steps import NoStore, Store
 from esfair.search.plans.planner import Planner
 from esfair.search.plugin import PluginRescorer
 from esfair.search.request import Search
@@ -61,8 +62,9 @@ class _Entry:
 
 
 class Catalog:
-    def __init__(self, policies: Mapping[str, Policy]) -> None:
+    def __init__(self, policies: Mapping[str, Policy], store: Store | None = None) -> None:
         self.policies = policies
+        self.store = store or NoStore()
         self.planners: defaultdict[str, Planner] = defaultdict(Planner)
         self._has_failed = False
         self._entries: dict[Hashable, _Entry] = {}

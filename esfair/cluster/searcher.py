@@ -12,7 +12,8 @@ from esfair.cluster.catalog import Catalog, Subject
 from esfair.policy.policy import Policy
 from esfair.search.coverage import Coverage
 from esfair.search.exchange import OWN_REQUEST, Answer, Exchange, Fetch
-from esfair.search.flow import Reply, fair_search, plain_search
+from esfair.search.flow import Reply, charged, fair_search, plain_search
+from esfair.search.ledger_steps import Found, Read, StoreError, Write
 from esfair.search.outcome import Outcome
 from esfair.search.reasons import FailedError, LeftPlainError, Reason
 from esfair.search.request import Search
@@ -57,13 +58,25 @@ class Searcher:
         if isinstance(asked.search, LeftPlainError):
             return await self._plain(coverage.policy, None, asked.search)
 
-        reply = await self._fair(asked.search, coverage)
+        try:
+            reply = await self._current(asked.subject, asked.search, coverage)
+            outcome = reply.outcome
+            if outcome and outcome.policy.rescorer.keeps_ledger:
+                return await self._run(charged(reply), False, None)
+            return reply
+        except StoreError:
+            lost = FailedError(Reason.STORE_UNAVAILABLE, "The ledger is unavailable; see the log.")
+            return await self._plain(coverage.policy, asked.search, lost)
+
+    async def _current(self, subject: Subject, search: Search, coverage: Coverage) -> Reply:
+        """The fair reply, made again if the indices turn out to have changed."""
+        reply = await self._fair(search, coverage)
         if reply.outcome is None or not reply.outcome.suggests_stale_mapping:
             return reply
-        current = await self._catalog.coverage(self._caller, asked.subject, since=self._began)
+        current = await self._catalog.coverage(self._caller, subject, since=self._began)
         if current is None:
             return await self._untouched()
-        return reply if current.is_same_as(coverage) else await self._fair(asked.search, current)
+        return reply if current.is_same_as(coverage) else await self._fair(search, current)
 
     async def _rendered(self, asked: Asked, template: Search) -> Asked:
         """Paging hides inside a template, so the cluster is asked to spell the search out."""
@@ -96,7 +109,7 @@ class Searcher:
 
     async def _run(self, exchange: Exchange[Reply], is_slow: bool, budget: float | None) -> Reply:
         """Raises TimeoutError once the steps, without their fetches, have used up the budget."""
-        answer: Answer | None = None
+        answer: Answer | Found | bytes | None = None
         while True:
             if is_slow and budget is not None:
                 began = time.monotonic()
@@ -107,8 +120,15 @@ class Searcher:
                 step = _advance(exchange, answer)
             if isinstance(step, Reply):
                 return step
-            answer = await self._fetch(step)
-            is_slow = is_slow or len(answer.data) > LARGE_ANSWER_BYTES
+            if isinstance(step, Fetch):
+                answer = await self._fetch(step)
+                is_slow = is_slow or len(answer.data) > LARGE_ANSWER_BYTES
+            else:
+                answer = await self._consult_ledger(step)
+
+    async def _consult_ledger(self, step: Read | Write) -> Found | bytes:
+        store = self._catalog.store
+        return await (store.read(step) if isinstance(step, Read) else store.write(step))
 
     async def _fetch(self, fetch: Fetch) -> Answer:
         if fetch is not OWN_REQUEST:
@@ -122,7 +142,7 @@ async def off_loop_if(is_slow: bool, work: Callable[..., T], *arguments: object)
     return await asyncio.to_thread(work, *arguments) if is_slow else work(*arguments)
 
 
-def _advance(exchange: Exchange[Reply], answer: Answer | None) -> Fetch | Reply:
+def _advance(exchange: Exchange[Reply], answer: object) -> Fetch | Read | Write | Reply:
     try:
         return next(exchange) if answer is None else exchange.send(answer)
     except StopIteration as finished:

@@ -13,6 +13,7 @@ from pydantic import (
     BeforeValidator,
     ByteSize,
     Field,
+    PlainValidator,
     TypeAdapter,
     ValidationInfo,
     field_validator,
@@ -21,6 +22,7 @@ from pydantic import (
 
 from esfair.policy.durations import Duration
 from esfair.policy.policy import Policy, with_name
+from esfair.policy.state import DEFAULT_FILE, RedisUrl, redis_url
 from esfair.policy.validation import Section, expected, not_empty, problem, split_commas
 
 LOOPBACK = "127.0.0.1"
@@ -41,6 +43,10 @@ def _parse_size(size: object) -> int:
         return int(TypeAdapter(Annotated[ByteSize, Field(ge=1024)]).validate_python(size))
     except ValueError:
         raise expected("a size of at least 1KiB, such as 32MiB") from None
+
+
+def _parse_state(state: object, info: ValidationInfo) -> Path | RedisUrl:
+    return redis_url(state) or _locate_file(state, info)
 
 
 def _check_url(url: str) -> str:
@@ -152,6 +158,9 @@ class Config(Section):
     admin: Listen | None = None
     limits: Limits = Limits()
     workers: Annotated[int, Field(ge=1, le=MAX_WORKERS)] = 1
+    state: Annotated[Path | RedisUrl, PlainValidator(_parse_state)] = Field(
+        default=Path(DEFAULT_FILE), validate_default=True
+    )
     policies: dict[str, Policy]
 
     @field_validator("policies", mode="before")

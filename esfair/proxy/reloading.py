@@ -1,5 +1,6 @@
 """Notice that the policy file has changed, and load it if it is sound."""
 
+import asyncio
 import logging
 from collections.abc import Callable
 from functools import partial
@@ -9,6 +10,8 @@ from esfair.cluster.node import client_tls
 from esfair.policy.config import Config
 from esfair.policy.mistakes import ConfigError
 from esfair.proxy.sockets import server_tls
+from esfair.state.opening import check_store
+from esfair.state.terms import UnusableStoreError
 
 _FIXED_AT_START = ("listen", "admin", "workers", "state")
 
@@ -77,5 +80,9 @@ def _prepared(config: Config) -> Config:
             load()
         except OSError as error:
             raise ConfigError(f"{key}: cannot load its certificate files: {error}") from error
+    try:
+        asyncio.run(check_store(config))
+    except UnusableStoreError as error:
+        raise ConfigError(str(error)) from None
     prepare_rescorers(config)
     return config

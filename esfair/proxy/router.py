@@ -21,6 +21,7 @@ from esfair.proxy.tally import Tally
 from esfair.proxy.unopened import serve_uncovered_api
 from esfair.search.address import Address, Endpoint, read_params, search_address
 from esfair.search.limits import LimitError
+from esfair.state.opening import store_for
 
 # Creating or deleting an index, and the calls that change what a name points to or maps.
 _CHANGES_INDICES = re.compile(
@@ -36,7 +37,8 @@ class Router:
         self.config = config
         self.upstream = upstream
         self.in_flight = 0
-        self._catalog = Catalog(config.policies)
+        self.store = store_for(config)
+        self._catalog = Catalog(config.policies, self.store)
         self._tally = tally
         self._tables = PluginTables()
 

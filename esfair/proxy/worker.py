@@ -64,6 +64,7 @@ class Worker:
             await site.stop()
             await self._drain()
             await runner.cleanup()
+            await self._gate.router.store.close()
             for chore in running:
                 chore.cancel()
 
@@ -109,6 +110,7 @@ async def _retire(router: Router) -> None:
     while router.in_flight:  # noqa: ASYNC110  # an event would cost every request something
         await asyncio.sleep(_POLL_SECONDS)
     await router.upstream.close()
+    await router.store.close()
 
 
 def _tune_interpreter() -> None:

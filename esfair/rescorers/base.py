@@ -50,6 +50,14 @@ class Matches:
 
 
 @dataclass(slots=True)
+class History:
+    """What a ledger knows of a window. It is empty in a first round."""
+
+    totals: Sequence[tuple[float, float]] = ()  # each account's attention and relevance so far
+    top: Sequence[int] | None = None  # the order that this viewer has already been given
+
+
+@dataclass(slots=True)
 class Context:
     """The settings of one ranking that are not the rescorer's own."""
 
@@ -59,6 +67,7 @@ class Context:
     seed: int = 0
     matches: Matches = field(default_factory=Matches)
     detailed: bool = False
+    history: History = field(default_factory=History)
 
     @property
     def k(self) -> int:
@@ -85,6 +94,7 @@ class Rescorer(BaseModel):
 
     name: ClassVar[str]  # the policy's `type`
     needs_scores: ClassVar[bool] = True
+    keeps_ledger: ClassVar[bool] = False
 
     @property
     def needs_window(self) -> bool:

@@ -1,6 +1,6 @@
 """A rescorer applied to columns in any order: the library's way in."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -29,6 +29,8 @@ from esfair.rescorers.base import (
     Rescorer,
     UnusableScoresError,
 )
+from esfair.rescorers.equity.accounts import Accounts
+from esfair.rescorers.equity.rounds import rank_and_charge, window_ids
 from esfair.rescorers.feature_columns import feature_values
 from esfair.rescorers.order import DEFAULT_K, resolve_window
 
@@ -59,6 +61,8 @@ def rerank(
     seed: int = 0,
     attention: AttentionModel = "log",
     features: Mapping[str, Any] = {},
+    ids: Iterable[Hashable] | None = None,
+    ledger: Accounts | None = None,
 ) -> Ranking:
     """Order items by score, highest first, and let `rescorer` refill the first `k` places.
 
@@ -66,7 +70,7 @@ def rerank(
     are lists, arrays or data-frame columns, matched by position. The rescorer chooses from the
     best `window` items, by default all. Tied scores keep the input's order. `seed` picks a random
     rescorer's draw. `features` maps each field that the rescorer ranks by to a column of numbers,
-    texts or vectors.
+    texts or vectors. `Amortized` reads and charges `ledger`, in which `ids` name the items.
     """
     _check_settings(rescorer, k, window, seed)
     numbers = _read_scores(scores)
@@ -88,7 +92,11 @@ def rerank(
         for name in rescorer.feature_fields()
     }
     candidates = Candidates(len(pool), pool_scores, memberships, features=fields)
-    placement = rescorer.rank(candidates, context)
+    if ledger is None:
+        placement = rescorer.rank(candidates, context)
+    else:
+        pool_ids = window_ids(ids, len(numbers), pool.tolist())
+        placement = rank_and_charge(rescorer, candidates, context, pool_ids, ledger)
     assert placement is not None, "a complete window always has an answer"
 
     top = np.fromiter(placement.top, np.intp, len(placement.top))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from esfair.rescorers.amortized import Amortized
 from esfair.rescorers.base import Rescorer
 from esfair.rescorers.bounds import Bounds
 from esfair.rescorers.deltr import Deltr
@@ -10,5 +11,5 @@ from esfair.rescorers.fair import Fair
 from esfair.rescorers.mmr import MMR
 
 RESCORERS: Mapping[str, type[Rescorer]] = {
-    method.name: method for method in (Fair, Exposure, Bounds, Deltr, MMR)
+    method.name: method for method in (Fair, Exposure, Bounds, Amortized, Deltr, MMR)
 }

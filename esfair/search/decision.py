@@ -61,6 +61,8 @@ def decide(
         matches=job.matches,
         detailed=policy.diagnostics == "full",
     )
+    if job.booking:
+        context.history = job.booking.history
     try:
         placement = policy.rescorer.rank(candidates, context)
     except UnusableScoresError as error:

@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 
 from msgspec import Raw
 
+from esfair.search.ledger_steps import Read, Write
+
 T = TypeVar("T")
 
 
@@ -31,4 +33,5 @@ class Answer:
 # Asks for the client's own request. It is sent once, however often it is asked for.
 OWN_REQUEST = Fetch({}, {})
 
-Exchange = Generator[Fetch, Answer, T]
+# A `Fetch` is sent an `Answer`. The steps on the ledger say what they are sent.
+Exchange = Generator[Fetch | Read | Write, Any, T]

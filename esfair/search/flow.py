@@ -12,6 +12,7 @@ from esfair.search.decision import meets_constraint
 from esfair.search.errors import error_body
 from esfair.search.exchange import OWN_REQUEST, Answer, Exchange
 from esfair.search.job import Job, prepare_job
+from esfair.search.ledger import charge_page
 from esfair.search.lookup import IndexChangedError
 from esfair.search.outcome import Outcome
 from esfair.search.page import Page
@@ -59,6 +60,14 @@ def fair_search(
         fault = FailedError(Reason.INTERNAL_ERROR, "esfair met an unexpected error; see its log.")
         outcome = Outcome(policy, enforced, left_plain=fault)
     return (yield from plain_search(outcome))
+
+
+def charged(reply: Reply) -> Exchange[Reply]:
+    """The last step, taken once it is certain that this reply is the one to be served."""
+    outcome = reply.outcome
+    if outcome and outcome.job and outcome.decision:
+        yield from charge_page(outcome.job, outcome.decision)
+    return reply
 
 
 def plain_search(outcome: Outcome) -> Exchange[Reply]:

@@ -7,6 +7,7 @@ from esfair.policy.policy import Policy
 from esfair.rescorers.base import Matches
 from esfair.search.attributes import AttributeReader
 from esfair.search.bodies import unreadable
+from esfair.search.booking import Booking
 from esfair.search.coverage import Coverage
 from esfair.search.exchange import Fetch
 from esfair.search.plugin import PluginRescorer
@@ -35,11 +36,13 @@ class Job:
     window: int
     has_own_depth: bool
     sorted_by_score: bool
+    now: float
     seed: int
     order_id: str | None  # names the order that callers without a viewer share
     # Learnt from the cluster's answers:
     matches: Matches = field(default_factory=Matches)
     features: dict[str, list[list[Any]]] = field(default_factory=dict)
+    booking: Booking | None = None  # learnt from the ledger
 
     @property
     def reach(self) -> int:
@@ -91,7 +94,8 @@ def prepare_job(search: Search, coverage: Coverage, now: float, deepest: int) ->
     if not params.get("preference") and "pit" not in search.body:
         # Copies of a shard differ in scores and tie order, and all pages must come from one.
         params["preference"] = query_id.hex()
-    seed, order_id = _draw(query_id, search, now) if policy.rescorer.is_random else (0, None)
+    is_per_viewer = policy.rescorer.is_random or policy.rescorer.keeps_ledger
+    seed, order_id = _draw(query_id, search, now) if is_per_viewer else (0, None)
     reader = coverage.reader()
     return Job(
         search=search,
@@ -106,6 +110,7 @@ def prepare_job(search: Search, coverage: Coverage, now: float, deepest: int) ->
         window=window,
         has_own_depth=bool(depths),
         sorted_by_score=sorted_by_score,
+        now=now,
         seed=seed,
         order_id=order_id,
     )
@@ -122,6 +127,11 @@ def _refuse_non_rankings(search: Search, policy: Policy, size: int, by_score: bo
         raise SkippedError(
             Reason.FIELD_SORT,
             f"The search is sorted by a field, and `{policy.rescorer.name}` needs scores.",
+        )
+    if policy.rescorer.keeps_ledger and not search.returns_ids():
+        raise SkippedError(
+            Reason.IDS_HIDDEN,
+            f"The search asks for hits without ids, and `{policy.rescorer.name}` needs them.",
         )
 
 

@@ -17,6 +17,7 @@ class Reason(StrEnum):
     RETRIEVAL_DEPTH = "retrieval_depth"
     SEARCH_PIPELINE = "search_pipeline"
     ATTRIBUTE_HIDDEN = "attribute_hidden"
+    IDS_HIDDEN = "ids_hidden"
 
     MISSING_FIELD = "missing_field"
     UNUSABLE_FIELD = "unusable_field"
@@ -26,6 +27,7 @@ class Reason(StrEnum):
     SHARD_FAILURES = "shard_failures"
     INDEX_CHANGED = "index_changed"
     OUT_OF_TIME = "out_of_time"
+    STORE_UNAVAILABLE = "store_unavailable"
     INTERNAL_ERROR = "internal_error"
 
 

@@ -14,6 +14,7 @@ from esfair.rescorers.registry import RESCORERS
 SETTINGS = {
     "fair": {"shares": {"g": "0.5"}},
     "exposure": {"constraint": "disparate_impact", "groups": ["g"], "min_ratio": "1.2"},
+    "amortized": {"level": "group"},
     "bounds": {"min_shares": {"g": "0.5"}},
     "mmr": {"field": "text"},
     "deltr": {
@@ -25,7 +26,8 @@ SETTINGS = {
         }
     },
 }
-UNCONSTRAINED = {"mmr", "deltr"}  # these reorder whatever the groups' places, and promise no share
+# These reorder whatever the groups' places, and promise no share.
+UNCONSTRAINED = {"mmr", "deltr", "amortized"}
 CONSTRAINED = [name for name in RESCORERS if name not in UNCONSTRAINED]
 K = 10
 
@@ -102,5 +104,5 @@ def test_random_rescorers_show_their_lottery(rescorer):
 
 
 def test_the_settings_name_their_groups_and_can_move_a_hit(rescorer):
-    assert rescorer.named_groups() == (() if rescorer.name == "mmr" else ("g",))
+    assert rescorer.named_groups() == (() if rescorer.name in ("mmr", "amortized") else ("g",))
     assert rescorer.why_idle(K) is None

@@ -1,6 +1,6 @@
 """`search_after`: find the cursor's hit in the window, and go on from its place in the fair order.
 
-No state is kept. A walk must never loop, so a cursor that could stand for more than one place
+It keeps no state. A walk must never loop, so a cursor that could stand for more than one place
 gets the cluster's own page.
 """
 
@@ -15,6 +15,7 @@ from esfair.search.decision import decide_on_window, scores_of
 from esfair.search.exchange import Answer, Exchange
 from esfair.search.follow_up import hits_only, ids_only
 from esfair.search.job import Job
+from esfair.search.ledger import hold_order
 from esfair.search.listing import Listing, fetch_listing, full_request
 from esfair.search.lookup import IndexChangedError
 from esfair.search.page import Page, page_from
@@ -35,6 +36,7 @@ def after_cursor(job: Job) -> Exchange[Page | Answer]:
 
     listing = yield from fetch_listing(job, full_request(job, 0, job.window), is_first=True)
     position = _follow(job, keys[position], _keys(listing.hits))
+    yield from hold_order(job, listing)
     scores = scores_of(job, listing.hits)
     whole = decide_on_window(replace(job, start=0, size=job.window), listing.rows, scores)
     job = replace(job, start=whole.page.index(position) + 1)
@@ -50,7 +52,7 @@ def after_cursor(job: Job) -> Exchange[Page | Answer]:
 def _locate(job: Job, cursor: Key, keys: list[Key]) -> Exchange[int | Answer]:
     if cursor in keys:
         return _only_place(cursor, keys)
-    own = yield job.pinned_request()
+    own: Answer = yield job.pinned_request()
     if own.status != 200:
         return own
     is_inside = not set(_keys(read_response(own).hits())).isdisjoint(keys)

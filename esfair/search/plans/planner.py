@@ -83,6 +83,7 @@ def _may_split(job: Job) -> bool:
         job.reach < job.window
         and not job.has_own_depth
         and not job.policy.rescorer.feature_fields()
+        and not job.policy.rescorer.keeps_ledger  # it needs every id in the window
         and not job.requested  # its settings vary too much to learn from
         and not search.names_pipeline()
         and not search.mentions(_ONE_REQUEST_ONLY)

@@ -3,6 +3,7 @@
 from esfair.search.decision import decide_on_window, scores_of
 from esfair.search.exchange import Exchange
 from esfair.search.job import Job
+from esfair.search.ledger import hold_order
 from esfair.search.listing import fetch_listing, full_request
 from esfair.search.page import Page, page_from
 
@@ -10,4 +11,5 @@ from esfair.search.page import Page, page_from
 def whole_window(job: Job) -> Exchange[Page]:
     fetch = full_request(job, 0, max(job.window, job.reach))
     listing = yield from fetch_listing(job, fetch, is_first=True)
+    yield from hold_order(job, listing)
     return page_from(listing, decide_on_window(job, listing.rows, scores_of(job, listing.hits)))

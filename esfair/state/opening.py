@@ -1,0 +1,54 @@
+"""From the `state` key to a store."""
+
+import logging
+import time
+from pathlib import Path
+
+from esfair.policy.config import Config
+from esfair.policy.state import RedisUrl
+from esfair.search.ledger_steps import NoStore, Read, Store, StoreError
+from esfair.state.guard import GuardedStore, in_time
+from esfair.state.terms import Limits, UnusableStoreError
+
+logger = logging.getLogger(__name__)
+
+
+def store_for(config: Config) -> Store:
+    """Nothing is connected to before the first step."""
+    if not _needs_store(config):
+        return NoStore()
+    return GuardedStore(_store_at(config.state), str(config.state))
+
+
+async def check_store(config: Config) -> None:
+    """Raise UnusableStoreError for what the operator must mend. A store that is down may return."""
+    if not _needs_store(config):
+        return
+    store = _store_at(config.state)
+    try:
+        await in_time(store.read(Read(time.time(), b"", [])))
+    except UnusableStoreError as error:
+        raise UnusableStoreError(f"Cannot use `state` ({config.state}): {error}") from None
+    except StoreError as error:
+        logger.warning("The ledger at %s is unavailable: %s", config.state, error)
+    finally:
+        await store.close()
+
+
+def _needs_store(config: Config) -> bool:
+    return any(policy.rescorer.keeps_ledger for policy in config.policies.values())
+
+
+def _store_at(state: Path | RedisUrl) -> Store:
+    if isinstance(state, Path):
+        from esfair.state.sqlite import SqliteStore
+
+        return SqliteStore(state, Limits())
+    try:
+        from esfair.state.redis import RedisStore
+    except ModuleNotFoundError:
+        raise UnusableStoreError(
+            "A Redis URL in `state` needs the redis extra. "
+            'In the esfair folder, run: pip install ".[redis]"'
+        ) from None
+    return RedisStore(state.with_credentials, Limits())
