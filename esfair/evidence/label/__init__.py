@@ -1,0 +1,1 @@
+"""A nutritional label for a ranking, after Yang et al. (SIGMOD 2018)."""
