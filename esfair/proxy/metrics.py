@@ -1,6 +1,10 @@
 """What the proxy counts. Without an `admin` address nobody could read it, so nothing is kept."""
 
+from collections.abc import Mapping
+
 from esfair.search.outcome import Outcome
+
+Sample = tuple[str, Mapping[str, str], float]  # a series' name, labels and value
 
 
 class Metrics:
@@ -30,6 +34,10 @@ class Metrics:
 
     def worker_restart(self) -> None:
         pass
+
+    def samples(self) -> list[Sample]:
+        """The sums over all processes. This reads files."""
+        return []
 
     def page(self) -> bytes:
         """The sums over all processes, in Prometheus's text format."""

@@ -8,7 +8,7 @@ from typing import Any
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest, values
 from prometheus_client.multiprocess import MultiProcessCollector
 
-from esfair.proxy.metrics import Metrics
+from esfair.proxy.metrics import Metrics, Sample
 from esfair.search.decision import Decision
 from esfair.search.outcome import Outcome
 
@@ -107,6 +107,10 @@ class PrometheusMetrics(Metrics):
 
     def worker_restart(self) -> None:
         self._restarts.inc()
+
+    def samples(self) -> list[Sample]:
+        families = MultiProcessCollector(None, self._folder).collect()  # type: ignore[no-untyped-call]
+        return [(s.name, s.labels, s.value) for family in families for s in family.samples]
 
     def page(self) -> bytes:
         registry = CollectorRegistry()
