@@ -5,7 +5,7 @@ import importlib
 import os
 import platform
 
-PARTS = ("latency", "overhead", "solvers", "rescorers", "training")
+PARTS = ("latency", "overhead", "report", "solvers", "rescorers", "training")
 
 
 def main() -> None:

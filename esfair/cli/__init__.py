@@ -4,6 +4,7 @@ import typer
 
 from esfair.cli.check import check
 from esfair.cli.demo import demo
+from esfair.cli.report import report
 from esfair.cli.serve import serve
 from esfair.cli.train import train
 
@@ -13,7 +14,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (serve, check, demo, train):
+for command in (serve, check, demo, report, train):
     app.command()(command)
 
 
