@@ -4,6 +4,8 @@ import typer
 
 from esfair.cli.check import check
 from esfair.cli.demo import demo
+from esfair.cli.explain import explain
+from esfair.cli.label import label
 from esfair.cli.report import report
 from esfair.cli.serve import serve
 from esfair.cli.train import train
@@ -14,7 +16,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (serve, check, demo, report, train):
+for command in (serve, check, demo, report, train, label, explain):
     app.command()(command)
 
 

@@ -19,6 +19,7 @@ from esfair.rescorers.lottery import draw
 from esfair.rescorers.prefixes.impact import Rounding, owed_share
 from esfair.rescorers.prefixes.limits import limits_of_shares
 from esfair.search import codec
+from esfair.search.attributes import values_at
 from esfair.search.flow import ANNOTATION_KEY, Reply
 
 _ALWAYS_REORDER = {"mode": "enforce", "rollout": 1.0, "on_error": "pass", "on_unsupported": "pass"}
@@ -52,8 +53,12 @@ class Hit:
     id: str
     index: str
     score: float | None  # the cluster's own; None under a field sort
-    source: Mapping[str, Any]
+    source: dict[str, Any]
     explanation: Mapping[str, Any] | None  # the cluster's `_explanation`, if it was asked for
+
+    def name(self, field: str | None) -> str:
+        """The first value of a field of the source, or else the id."""
+        return str(next(values_at(self.source, field), None) or self.id) if field else self.id
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,9 +98,11 @@ async def compare(
 ) -> Comparison:
     """Search `target` as `caller`, and reorder the whole window as if `policy` were enforced.
 
-    The body's own paging is ignored, and no live ledger is read or charged. `viewer` picks a
-    random rescorer's draw. `explain` asks for each score's parts, which labels and explanations
-    show. Raises ClusterError or NotReorderedError, both of which are a ComparisonError.
+    The body's own paging is ignored, and no live ledger is read or charged, so a rescorer that
+    keeps one gives its first round. `viewer` picks a random rescorer's draw. `explain` asks for
+    each score's parts, which labels and explanations show.
+
+    Raises ClusterError or NotReorderedError, both of which are a ComparisonError.
     """
     trial = policy.model_copy(update=_ALWAYS_REORDER | _HIDE_NOTHING)
     whole = {key: value for key, value in body.items() if key not in _PAGING}

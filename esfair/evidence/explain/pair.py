@@ -1,5 +1,6 @@
 """The explanation of two items' order, for a search or for a table."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -54,11 +55,14 @@ class Explanation:
     notes: Sequence[str]  # what could not be worked out, and why
 
 
-def explain_pair(comparison: Comparison, first: int, second: int) -> Explanation:
+def explain_pair(
+    comparison: Comparison, first: int, second: int, *, name_field: str | None = None
+) -> Explanation:
     """Why the higher of two hits, given as plain positions in either order, is above the other.
 
     The score's parts and the perturbation need a comparison made with `explain=True`. This does
     no I/O but may take a second. Raises ValueError unless these are two hits of the window.
+    Hits are called by their `name_field`, or else by their id.
     """
     hits = comparison.hits
     _check_pair(first, second, len(hits))
@@ -68,6 +72,9 @@ def explain_pair(comparison: Comparison, first: int, second: int) -> Explanation
     names = list(dict.fromkeys([*window.values[first], *window.values[second], *window.names]))
     notes = _limits(comparison, window, pair, scores)
     can_perturb = not notes
+    if can_perturb and (scripts := window.scripts_reading_score()):
+        names = scripts
+        notes.append("A script reads `_score`, so only the script's own result could be changed.")
     if can_perturb and len(names) > MOST_FEATURES:
         notes.append(f"Only {MOST_FEATURES} of the score's {len(names)} features were changed.")
     reruns = _can_rerun(comparison)
@@ -80,15 +87,15 @@ def explain_pair(comparison: Comparison, first: int, second: int) -> Explanation
         dials, unplaced = window.dials(position, names[:MOST_FEATURES] if can_perturb else [])
         if unplaced:
             notes.append(
-                f"{hit.id} does not match {', '.join(unplaced)}, and the explanations do not show "
-                "what its score would be if it did."
+                f"{hit.name(name_field)} does not match {', '.join(unplaced)}, and the explanations "
+                "do not show what its score would be if it did."
             )
         reverses = partial(_reverses_scores, scores, position, other)
         if reruns:
             reverses = partial(_reverses_served, comparison, scores, position, other)
         sides.append(
             Side(
-                name=hit.id,
+                name=hit.name(name_field),
                 place=comparison.order.index(position) + 1,
                 plain_place=position + 1,
                 score=hit.score,
@@ -172,7 +179,7 @@ def _can_rerun(comparison: Comparison) -> bool:
     """Whether new scores alone settle the new order, and quickly."""
     policy, rescorer = comparison.policy, comparison.policy.rescorer
     is_slow = rescorer.is_slow(policy.k, policy.window, len(policy.groups))
-    return not (is_slow or rescorer.is_random or rescorer.feature_fields())
+    return not (is_slow or rescorer.is_random or rescorer.keeps_ledger or rescorer.feature_fields())
 
 
 def _reverses_scores(scores: Floats, position: int, other: int, score: float) -> bool:
@@ -201,9 +208,7 @@ def _explanation(
 ) -> Explanation:
     upper, lower = sides
     reversals = [
-        f"The two change places{order} if {influence.feature} "
-        f"{'rises' if influence.reverses_at > influence.value else 'falls'} for {side.name} "
-        f"from {influence.value:.5g} past {influence.reverses_at:.5g}."
+        f"The two change places{order} if {_change(side, influence, influence.reverses_at)}."
         for side in sides
         for influence in side.influences
         if influence.reverses_at is not None
@@ -215,6 +220,13 @@ def _explanation(
         f"{upper.name} (place {upper.place}) is above {lower.name} (place {lower.place}) {cause}"
     )
     return Explanation(upper, lower, decided_by, answer, method, reversals, notes)
+
+
+def _change(side: Side, influence: Influence, limit: float) -> str:
+    present, needed = f"{influence.value:.5g}", f"{limit:.5g}"
+    verb = "rises" if limit > influence.value else "falls"
+    extent = "at all" if math.isclose(limit, influence.value, rel_tol=1e-5) else f"past {needed}"
+    return f"{influence.feature} {verb} for {side.name} from {present} {extent}"
 
 
 def _cause(upper: Side, lower: Side) -> tuple[str, str]:

@@ -18,10 +18,12 @@ def method_sentence(policy: Policy) -> str:
     name = policy.rescorer.name
     sentence = (
         f"The policy {policy.name} refills the top {policy.k} from the best {policy.window} hits. "
-        f"Its rescorer, {name}, {_METHODS.get(name, 'reorders them by its own settings')}."
+        f"Its rescorer (type: {name}) {_METHODS.get(name, 'reorders them')}."
     )
     if policy.rescorer.is_random:
         sentence += " Another viewer, or a later search, may get another order."
+    if policy.rescorer.keeps_ledger:
+        sentence += " This is its first round: the live order also depends on the ledger's history."
     if policy.mode == "shadow" or policy.rollout < 1:
         sentence += " It is not enforced on every search; this is its order where it is."
     return sentence
@@ -34,10 +36,11 @@ def move_sentence(comparison: Comparison, position: int) -> str:
     passed_by = sum(other > position for other in order[:place])
     if not passed and not passed_by:
         return f"The policy left it at place {place + 1}."
+    verb = "rose" if place < position else "fell"
     parts = [
         f"It stayed at place {place + 1}."
         if place == position
-        else f"It {'rose' if place < position else 'fell'} from place {position + 1} to {place + 1}."
+        else f"It {verb} from place {position + 1} to {place + 1}."
     ]
     if passed:
         parts.append(f"It passed {counted(passed, 'hit')}: {_why_lifted(comparison, place)}")

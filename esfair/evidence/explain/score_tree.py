@@ -47,6 +47,7 @@ class Node:
     children: tuple["Node", ...] = ()
     name: str | None = None
     others: float = 0.0  # the part of its other children that a `max` adds
+    reads_score: bool = False  # a script that depends, in an unknown way, on the query's score
 
 
 Path = tuple[Node, ...]  # from the root to a feature
@@ -73,7 +74,8 @@ def read_tree(explanation: Mapping[str, Any], depth: int = 0) -> Node:
                 return Node(value, name=f"filter {_name(condition)}")
             if agrees(_combine(node, [child.value for child in children]), value):
                 return node
-    return Node(value, name=_name(description))
+    reads_score = description.startswith("script") and bool(re.search(r"\b_score\b", description))
+    return Node(value, name=_name(description), reads_score=reads_score)
 
 
 def agrees(first: float, second: float) -> bool:

@@ -33,6 +33,11 @@ class Window:
         counts = Counter(name for values in self.values for name in values)
         self.names = [name for name, _ in counts.most_common()]
 
+    def scripts_reading_score(self) -> list[str]:
+        """Where there are any, no other feature can change without changing these too."""
+        leaves = (path[-1] for tree in self.trees if tree for path in paths(tree))
+        return sorted({str(leaf.name) for leaf in leaves if leaf.reads_score})
+
     def dials(self, position: int, names: Sequence[str]) -> tuple[list[Dial], list[str]]:
         """A hit's dials, each over its range in the window, and the features that have none."""
         dials, unplaced = [], []

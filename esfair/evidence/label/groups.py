@@ -64,13 +64,17 @@ def fairness(group: str, codes: Codes) -> Fairness:
         side = "outside" if members else "in"
         return Fairness(group, None, [], f"No item is known to be {side} {group}: nothing to test.")
     tests = Tests(
-        count,
-        members,
-        k,
-        int(inside[:k].sum()),
-        fair_p_value(inside[:k], members / count),
-        *proportion,
-        *pairwise,
+        count=count,
+        members=members,
+        k=k,
+        members_in_top=int(inside[:k].sum()),
+        fair_p_value=fair_p_value(inside[:k], members / count),
+        proportion_z=proportion.z,
+        proportion_p_value=proportion.p_value,
+        pairs_above=pairwise.above,
+        pairs=pairwise.pairs,
+        pairwise_p_value=pairwise.p_value,
+        is_pairwise_exact=pairwise.is_exact,
     )
     p_values = {
         "FA*IR": tests.fair_p_value,
@@ -79,9 +83,9 @@ def fairness(group: str, codes: Codes) -> Fairness:
     }
     rejected_by = [name for name, p_value in p_values.items() if p_value <= ALPHA]
     sentence = (
-        f"{group} has {members:,} of {count:,} items and {tests.members_in_top} of the top {k}, "
-        f"and is the higher in {pairwise.above / pairwise.pairs:.0%} of pairs with other items. "
-        f"{_finding(rejected_by)}"
+        f"The group {group} has {members:,} of {count:,} items and {tests.members_in_top} of the "
+        f"top {k}, and is the higher in {pairwise.above / pairwise.pairs:.0%} of pairs with "
+        f"other items. {_finding(rejected_by)}"
     )
     if unknown := len(codes) - count:
         sentence += f" Left out as unknown: {unknown:,}."
@@ -101,8 +105,8 @@ def diversity(attribute: str, groups: Mapping[str, Codes]) -> Diversity:
     sentence = f"No share is smaller in the top {top} than overall."
     if widest.top < widest.overall:
         sentence = (
-            f"{widest.group} is furthest behind, with {widest.top:.0%} of the top {top} and "
-            f"{widest.overall:.0%} of all items."
+            f"The widest shortfall is for {widest.group}, with {widest.top:.0%} of the top {top} "
+            f"and {widest.overall:.0%} of all items."
         )
     if absent := [share.group for share in shares if share.overall and not share.top]:
         sentence += f" Absent from the top {top}: {', '.join(absent)}."

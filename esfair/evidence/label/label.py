@@ -12,6 +12,7 @@ from esfair.evidence.explain.window import Window
 from esfair.evidence.label.groups import ALPHA, Diversity, Fairness, diversity, fairness
 from esfair.evidence.label.scoring import (
     TOP,
+    UNSTABLE_SLOPE,
     Ingredients,
     Recipe,
     Stability,
@@ -41,8 +42,7 @@ class Order:
 
 @dataclass(frozen=True)
 class Label:
-    """`orders` has the plain order, and then the policy's if that differs. It is empty, as are
-    the attributes, for a search without hits."""
+    """`orders` has the plain order, then the policy's if that differs, and none without items."""
 
     subject: str
     count: int
@@ -52,13 +52,15 @@ class Label:
     notes: Sequence[str] = field(default_factory=list)
     top: int = TOP
     alpha: float = ALPHA
+    unstable_slope: float = UNSTABLE_SLOPE
 
 
-def label_of_search(comparison: Comparison) -> Label:
+def label_of_search(comparison: Comparison, *, name_field: str | None = None) -> Label:
     """The label of a search's window. It does no I/O, but is too slow for the event loop.
 
     The recipe lists the score's parts if the comparison was made with `explain=True`. The
-    ingredients are the numeric fields of the hits' `_source`.
+    ingredients are the numeric fields of the hits' `_source`. Hits are called by their
+    `name_field`, or else by their id.
     """
     hits, policy = comparison.hits, comparison.policy
     is_scored = bool(hits) and all(hit.score is not None for hit in hits)
@@ -70,7 +72,7 @@ def label_of_search(comparison: Comparison) -> Label:
     orders = [
         measure_order(
             name,
-            [hits[position].id for position in order[:TOP]],
+            [hits[position].name(name_field) for position in order[:TOP]],
             None if scores is None else scores[order],
             {POLICY_GROUPS: {group: codes[order] for group, codes in groups.items()}},
         )

@@ -27,6 +27,8 @@ def label_of_table(
     """Groups are each value of the columns in `attributes`, and a policy's. Raises TableError."""
     notes = [*ranked.notes, *tie_notes(ranked.scores)]
     groups = {POLICY_GROUPS: _policy_groups(ranked, policy)} if policy else {}
+    if policy:
+        notes.append(f"The groups are those of the policy {policy.name}. It reorders nothing here.")
     columns = [ranked.table.find(name) for name in attributes]
     for column in columns:
         groups[column], rarer = _value_groups(ranked, column)

@@ -8,7 +8,7 @@ import numpy as np
 from esfair.measures.columns import Floats
 
 TOP = 10
-LEAST_STABLE_SLOPE = 0.25
+UNSTABLE_SLOPE = 0.25
 _SHOWN_INGREDIENTS = 3
 _CURVE_POINTS = 200
 _NO_EFFECT = 1e-9  # in standard deviations of the score
@@ -94,15 +94,14 @@ def stability(scores: Floats | None) -> Stability:
     if scores is None or len(scores) < 2:
         return Stability(None, None, None, None, [], "A slope needs two items with scores.")
     top, overall = _slope(scores[:TOP]), _slope(scores)
-    is_top_stable, is_stable = abs(top) > LEAST_STABLE_SLOPE, abs(overall) > LEAST_STABLE_SLOPE
+    is_top_stable, is_stable = abs(top) > UNSTABLE_SLOPE, abs(overall) > UNSTABLE_SLOPE
     spaced = np.linspace(0, len(scores) - 1, _CURVE_POINTS).round().astype(int)
     positions = np.union1d(spaced, np.arange(min(TOP, len(scores))))
     words = {True: "stable", False: "unstable"}
     sentence = (
         f"The score changes by {top:.3g} a place in the top {min(TOP, len(scores))} "
-        f"({words[is_top_stable]}) and by {overall:.3g} overall ({words[is_stable]}). Unstable "
-        f"means {LEAST_STABLE_SLOPE} or less, where small changes could reorder items. That limit "
-        f"depends on the scale, and these scores run from {scores.min():.4g} to {scores.max():.4g}."
+        f"({words[is_top_stable]}) and by {overall:.3g} overall ({words[is_stable]}), on a scale "
+        f"from {scores.min():.4g} to {scores.max():.4g}."
     )
     curve = [(int(position) + 1, float(scores[position])) for position in positions]
     return Stability(top, overall, is_top_stable, is_stable, curve, sentence)
