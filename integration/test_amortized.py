@@ -1,5 +1,6 @@
 """The amortized rescorer through the proxy, with its ledger in SQLite and in Valkey."""
 
+import json
 import sqlite3
 import struct
 import subprocess
@@ -7,13 +8,24 @@ import sys
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import asynccontextmanager, closing
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import psutil
 import pytest
+from multidict import CIMultiDict
 
+from esfair.cluster import searcher
+from esfair.cluster.caller import Caller
+from esfair.cluster.catalog import Catalog
+from esfair.cluster.direct import search_directly
+from esfair.cluster.upstream import Upstream
 from esfair.measures import amortized_unfairness, attention_weights
+from esfair.policy.loader import build_config
+from esfair.search.job import ORDER_LIFETIME_SECONDS
+from esfair.state.opening import store_for
 from integration.support.people import PEOPLE, WOMEN, by_merit
 from integration.support.valkey import PASSWORD, Valkey
 from integration.support.web import hits, ids
@@ -62,7 +74,7 @@ def eventually(condition):
 @pytest.fixture(scope="module")
 def window(cluster, make_index):
     """The score of each hit in the window, in plain order."""
-    make_index(INDEX, aliases=["t-amort-groups", "t-amort-shadow", "t-amort-fresh"])
+    make_index(INDEX, aliases=["t-amort-groups", "t-amort-fresh"])
     return {h["_id"]: h["_score"] for h in hits(cluster.search(INDEX, SORTED | {"size": 100}))}
 
 
@@ -164,6 +176,50 @@ def test_anonymous_callers_share_an_order_and_each_is_charged(proxy, charged):
     assert charged() == both(5 * FIRST_PAGE)
 
 
+@asynccontextmanager
+async def in_process(cluster, state, policy):
+    """Anonymous searches by the proxy's own searcher, whose clock a test can set."""
+    config = build_config({"upstream": cluster.url, "state": state, "policies": {"p": policy}})
+    store = store_for(config)
+    catalog = Catalog(config.policies, store)
+    async with Upstream(config.upstream) as upstream:
+        caller = Caller(upstream, CIMultiDict())
+
+        async def search():
+            reply = await search_directly(catalog, caller, *policy["indices"], SORTED)
+            return json.loads(reply.data)
+
+        yield search
+    await store.close()
+
+
+async def test_renewed_orders_amortize_anonymous_callers(cluster, window, tmp_path, monkeypatch):
+    pages = []
+    clock = SimpleNamespace(monotonic=time.monotonic)
+    clock.time = lambda: len(pages) // 3 * ORDER_LIFETIME_SECONDS
+    monkeypatch.setattr(searcher, "time", clock)
+    async with in_process(cluster, tmp_path / "state.db", amortized()) as search:
+        for _ in range(150):
+            pages.append(ids(await search()))
+    assert pages[::3] == pages[1::3] == pages[2::3]
+    assert unfairness(pages, window, str) < unfairness(pages[:1] * 150, window, str) / 10
+
+
+async def test_a_retried_search_is_charged_once(cluster, make_index, tmp_path, monkeypatch):
+    """Hits that all lack the attribute make the searcher check the alias, which has changed."""
+    attempts = Mock(wraps=searcher.fair_search)
+    monkeypatch.setattr(searcher, "fair_search", attempts)
+    unknown = [{key: value for key, value in p.items() if key != "gender"} for p in PEOPLE]
+    make_index("t-amort-unknown", unknown, aliases=["t-amort-alias"])
+    policy = amortized(indices=["t-amort-alias"], window=500)  # ranked off the event loop
+    async with in_process(cluster, tmp_path / "state.db", policy) as search:
+        await search()
+        make_index("t-amort-empty", [], aliases=["t-amort-alias"])
+        await search()
+    assert attempts.call_count == 3
+    assert books(tmp_path / "state.db") == both(2 * FIRST_PAGE)
+
+
 def test_searches_without_ids_or_hits_charge_nothing(proxy, charged):
     hidden = proxy.search(INDEX, QUERY | {"stored_fields": "_none_"})
     assert hidden["fairness"]["reason"] == "ids_hidden"
@@ -171,14 +227,19 @@ def test_searches_without_ids_or_hits_charge_nothing(proxy, charged):
     assert charged() == both(0)
 
 
-def test_a_remembered_order_outlives_a_deleted_hit(cluster, make_index, start_proxy):
+def test_a_remembered_order_outlives_a_deleted_hit_and_a_reload(cluster, make_index, start_proxy):
     index = make_index("t-amort-changing")
     proxy = start_proxy({"p": amortized(indices=[index])})
     page(proxy, "earlier", index)
     before = ids(page(proxy, "a", index, size=20))
     cluster.ok("DELETE", f"/{index}/_doc/{before.pop(3)}?refresh=true")
     assert ids(page(proxy, "a", index, size=20))[:19] == before
-    assert proxy.process.config.with_name("esfair-state.db").exists()
+    file = proxy.process.config
+    assert file.with_name("esfair-state.db").exists()
+    revision = page(proxy, "a", index)["fairness"]["revision"]
+    file.write_text(file.read_text().replace("1e9d", "1d"))
+    eventually(lambda: page(proxy, "a", index)["fairness"]["revision"] != revision)
+    assert ids(page(proxy, "a", index, size=20))[:19] == before
 
 
 def test_the_store_holds_no_names(proxy, state):

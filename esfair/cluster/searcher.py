@@ -1,6 +1,7 @@
 """Run a search's steps against the cluster, keeping the slow ones off the event loop."""
 
 import asyncio
+import math
 import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -60,9 +61,9 @@ class Searcher:
 
         try:
             reply = await self._current(asked.subject, asked.search, coverage)
-            outcome = reply.outcome
-            if outcome and outcome.policy.rescorer.keeps_ledger:
-                return await self._run(charged(reply), False, None)
+            if reply.outcome and (policy := reply.outcome.policy).rescorer.keeps_ledger:
+                # No budget: a page that has been charged must be served.
+                return await self._run(charged(reply), _ranks_slowly(policy), math.inf)
             return reply
         except StoreError:
             lost = FailedError(Reason.STORE_UNAVAILABLE, "The ledger is unavailable; see the log.")
@@ -94,7 +95,7 @@ class Searcher:
     async def _fair(self, search: Search, coverage: Coverage) -> Reply:
         policy = coverage.policy
         is_slow = sum(map(len, search.body.values())) > LARGE_REQUEST_BYTES
-        is_slow = is_slow or policy.rescorer.is_slow(policy.k, policy.window, len(policy.groups))
+        is_slow = is_slow or _ranks_slowly(policy)
         is_slow = is_slow or bool(search.requested)  # its table may not be built yet
         exchange = fair_search(search, coverage, self._catalog.planners[policy.name], time.time())
         try:
@@ -140,6 +141,10 @@ class Searcher:
 
 async def off_loop_if(is_slow: bool, work: Callable[..., T], *arguments: object) -> T:
     return await asyncio.to_thread(work, *arguments) if is_slow else work(*arguments)
+
+
+def _ranks_slowly(policy: Policy) -> bool:
+    return policy.rescorer.is_slow(policy.k, policy.window, len(policy.groups))
 
 
 def _advance(exchange: Exchange[Reply], answer: object) -> Fetch | Read | Write | Reply:

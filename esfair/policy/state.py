@@ -1,8 +1,10 @@
 """The `state` key: where the ledger is kept."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from urllib.parse import urlsplit
+
+from pydantic import SecretStr
 
 from esfair.policy.validation import problem
 
@@ -17,7 +19,7 @@ class RedisUrl:
     """Printing one leaves out its credentials."""
 
     address: str
-    with_credentials: str = field(repr=False)
+    with_credentials: SecretStr
 
     def __str__(self) -> str:
         return self.address
@@ -43,4 +45,5 @@ def redis_url(value: object) -> RedisUrl | None:
             "write the URL like redis://USER:PASSWORD@host:6379/0, or rediss:// for TLS, "
             "with no query, and percent-encode any / ? # or space in the password"
         )
-    return RedisUrl(f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}", value)
+    address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+    return RedisUrl(address, SecretStr(value))

@@ -51,4 +51,4 @@ def _store_at(state: Path | RedisUrl) -> Store:
             "A Redis URL in `state` needs the redis extra. "
             'In the esfair folder, run: pip install ".[redis]"'
         ) from None
-    return RedisStore(state.with_credentials, Limits())
+    return RedisStore(state.with_credentials.get_secret_value(), Limits())
