@@ -14,6 +14,7 @@ from pydantic import (
     ByteSize,
     Field,
     PlainValidator,
+    SecretStr,
     TypeAdapter,
     ValidationInfo,
     field_validator,
@@ -21,6 +22,7 @@ from pydantic import (
 )
 
 from esfair.policy.durations import Duration
+from esfair.policy.indices import unmet_naming_rule
 from esfair.policy.policy import Policy, with_name
 from esfair.policy.state import DEFAULT_FILE, RedisUrl, redis_url
 from esfair.policy.validation import Section, expected, not_empty, problem, split_commas
@@ -28,6 +30,7 @@ from esfair.policy.validation import Section, expected, not_empty, problem, spli
 LOOPBACK = "127.0.0.1"
 DEFAULT_PORT = 9201
 MAX_WORKERS = 64
+SHORTEST_KEY = 16
 
 _ADDRESS = re.compile(r"(?:(?:\[(?P<ipv6>.+)\]|(?P<host>[\w.-]+)):)?(?P<port>[0-9]{1,5})")
 
@@ -150,6 +153,54 @@ class Limits(Section):
     drain_timeout: Duration = 20.0  # shorter than the 30 that Kubernetes allows
 
 
+class DecisionLog(Section):
+    """Where each covered search is recorded: in the file at `path`, or in an `index`."""
+
+    path: File | None = None
+    index: str | None = None
+    key: SecretStr | None = None
+    query_text: bool = False
+    max_size: Annotated[int, BeforeValidator(_parse_size)] = 256 * 2**20
+    keep: Annotated[int, Field(ge=1)] | None = None
+    authorization: SecretStr | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, settings: object) -> object:
+        if not isinstance(settings, Mapping) or ("path" in settings) == ("index" in settings):
+            raise problem("needs one place to write to: {path: FILE} or {index: NAME}")
+        own = ("path", "max_size", "keep") if "path" in settings else ("index", "authorization")
+        valid = (*own, "key", "query_text")
+        if not settings[own[0]]:
+            raise problem(f"{own[0]} has no value; give one")
+        if not settings.keys() <= set(valid):
+            raise problem(f"has a key of no use here; the keys are {', '.join(valid)}")
+        if "index" in settings and not settings.get("key"):
+            raise problem("an index needs a key that all machines share; add key: ${NAME}")
+        return settings
+
+    @field_validator("index")
+    @classmethod
+    def _check_index(cls, index: str) -> str:
+        if unmet_naming_rule(index) or index != index.lower() or set(index) & set("*:"):
+            raise expected("the name of one index or alias, in lower case")
+        return index
+
+    @field_validator("key", mode="before")
+    @classmethod
+    def _check_key(cls, key: object) -> object:
+        if not isinstance(key, str) or len(key) < SHORTEST_KEY:
+            raise problem(f"needs {SHORTEST_KEY} characters or more; try: openssl rand -hex 32")
+        return key
+
+    @field_validator("authorization", mode="before")
+    @classmethod
+    def _check_authorization(cls, value: object) -> object:
+        if not (isinstance(value, str) and value.isascii() and value.strip().isprintable()):
+            raise problem("must be one line of ASCII, such as: ApiKey KEY")
+        return value.strip()
+
+
 class Config(Section):
     """Everything that `esfair serve` is told. Policies keep the order of the file."""
 
@@ -161,6 +212,7 @@ class Config(Section):
     state: Annotated[Path | RedisUrl, PlainValidator(_parse_state)] = Field(
         default=Path(DEFAULT_FILE), validate_default=True
     )
+    decision_log: DecisionLog | None = None
     policies: dict[str, Policy]
 
     @field_validator("policies", mode="before")
