@@ -87,8 +87,8 @@ def explain_pair(
         dials, unplaced = window.dials(position, names[:MOST_FEATURES] if can_perturb else [])
         if unplaced:
             notes.append(
-                f"{hit.name(name_field)} does not match {', '.join(unplaced)}, and the explanations "
-                "do not show what its score would be if it did."
+                f"{hit.name(name_field)} does not match {', '.join(unplaced)}, and the "
+                "explanations do not show what its score would be if it did."
             )
         reverses = partial(_reverses_scores, scores, position, other)
         if reruns:

@@ -105,5 +105,5 @@ def _value_groups(ranked: RankedTable, column: str) -> tuple[dict[str, Codes], b
     groups = {}
     for key in sorted(counts, key=lambda key: -counts[key])[:MOST_VALUES]:
         members = [key in row if row else None for row in rows]
-        groups[f"{column}: {spellings[key]}"] = membership_column(members, column)[kinds]
+        groups[f"{spellings[key]} ({column})"] = membership_column(members, column)[kinds]
     return groups, len(counts) > MOST_VALUES
