@@ -7,6 +7,7 @@ from esfair.cli.demo import demo
 from esfair.cli.explain import explain
 from esfair.cli.label import label
 from esfair.cli.report import report
+from esfair.cli.rerank import rerank
 from esfair.cli.serve import serve
 from esfair.cli.train import train
 
@@ -16,7 +17,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (serve, check, demo, report, train, label, explain):
+for command in (serve, check, demo, rerank, report, train, label, explain):
     app.command()(command)
 
 

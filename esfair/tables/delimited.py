@@ -2,57 +2,53 @@
 
 import csv
 import re
+import sys
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 
 import duckdb
 
 from esfair.tables.engine import staged, tidy_columns
 from esfair.tables.errors import TableError
+from esfair.tables.layout import LEFT_OUT, SAMPLE_ROWS, Row, find_header, refuse_totals
+from esfair.tables.numbers import data_row
 from esfair.tables.table import Table, named_columns
 
 SEPARATORS = ",;\t|"
-SAMPLE_ROWS = 200
-SAMPLE_CHARACTERS = 100_000  # under the csv module's limit for one field
-TOTALS_LABEL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
+SAMPLE_CHARACTERS = 100_000
 
-
-@dataclass(frozen=True)
-class Row:
-    cells: list[str]
-    last_line: int
-
-    @property
-    def filled(self) -> int:
-        return sum(map(bool, self.cells))
+csv.field_size_limit(sys.maxsize)  # its default would refuse cells that DuckDB has read
 
 
 def read_delimited(source: str, text: str) -> Table:
     # DuckDB can guess the layout too, but takes a file with one ragged row for a single column.
-    samples = {separator: _first_rows(text, separator) for separator in SEPARATORS}
+    samples = {
+        separator: list(islice(_rows(text[:SAMPLE_CHARACTERS], separator), SAMPLE_ROWS))
+        for separator in SEPARATORS
+    }
     separator = max(samples, key=lambda separator: _regularity(samples[separator]))
-    rows = samples[separator]
-    fullest = max((row.filled for row in rows), default=0)
-    header = next((row for row in rows if row.filled > fullest / 2), None)
-    if header is None:
-        raise TableError("it has no rows.")
+    header, above = find_header(samples[separator])
     columns = _read_below(header, text, separator)
-    _refuse_totals(columns)
-    notes = tuple(
-        f"{source}: line {row.last_line} is above the header and was left out."
-        for row in rows[: rows.index(header)]
-    )
+    refuse_totals(columns)
+    notes = tuple(f"{source}: line {row.last_line} {LEFT_OUT}" for row in above)
     # Semicolons are the habit of places where a point may set off thousands.
     decimal = None if separator == ";" else "."
-    return Table(source, named_columns(header.cells, columns), notes, decimal)
+    place = partial(_line_of, text, separator, len(above) + 1)
+    return Table(source, named_columns(header.cells, columns), notes, decimal, place)
 
 
-def _first_rows(text: str, separator: str) -> list[Row]:
-    lines = text[:SAMPLE_CHARACTERS].split("\n")
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+def _rows(text: str, separator: str) -> Iterator[Row]:
+    reader = csv.reader(text.split("\n"), delimiter=separator, skipinitialspace=True)
     rows = (Row([cell.strip() for cell in cells], reader.line_num) for cells in reader)
-    return list(islice((row for row in rows if row.filled), SAMPLE_ROWS))
+    return (row for row in rows if row.filled)
+
+
+def _line_of(text: str, separator: str, rows_above: int, row: int) -> str:
+    """Found only for a message: empty rows and line breaks in cells put rows and lines apart."""
+    found = next(islice(_rows(text, separator), rows_above + row, None), None)
+    return f"line {found.last_line}" if found else data_row(row)
 
 
 def _regularity(rows: list[Row]) -> tuple[int, int]:
@@ -94,10 +90,3 @@ def _explain(message: str) -> str:
         )
     cause = message.partition("\nPossible")[0].strip().rpartition("\n")[2]
     return f"line {line[1]}: {cause}"
-
-
-def _refuse_totals(columns: list[list[str]]) -> None:
-    last = [column[-1] for column in columns if column]
-    label = next(filter(None, last), "")
-    if TOTALS_LABEL.fullmatch(label):
-        raise TableError(f"its last row, {label!r}, looks like a row of totals. Remove it.")

@@ -1,4 +1,4 @@
-"""Run one of DuckDB's readers over some text, and tidy the cells it finds."""
+"""Run one of DuckDB's readers over a file's content, and tidy the cells it finds."""
 
 import tempfile
 from collections.abc import Iterator
@@ -12,14 +12,14 @@ OFFLINE: dict[str, str | bool | int | float | list[str]] = {"autoinstall_known_e
 
 
 @contextmanager
-def staged(text: str) -> Iterator[tuple[duckdb.DuckDBPyConnection, str]]:
-    """Yield a connection and a private file that holds the text.
+def staged(content: str | bytes) -> Iterator[tuple[duckdb.DuckDBPyConnection, str]]:
+    """Yield a connection and a private file that holds the content.
 
     DuckDB would take the user's own path for a pattern or a URL, and rejects mixed line ends.
     """
     with tempfile.TemporaryDirectory(prefix="esfair-") as folder:
         path = Path(folder, "table")
-        path.write_text(text, encoding="utf-8")
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
         with duckdb.connect(config={**OFFLINE, "temp_directory": folder}) as connection:
             connection.execute("SET enable_progress_bar = false")
             yield connection, str(path)

@@ -1,7 +1,7 @@
 """Numbers as people write them: 1234.5, 1,234.5, 1.234,5 or 1 234,5. One way per column."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import filterfalse
 
 import numpy as np
@@ -11,6 +11,7 @@ from esfair.tables.errors import TableError
 
 SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}'"
 THOUSANDS_MARKS = {".": "," + SPACES, ",": "." + SPACES}
+_SHAPE = str.maketrans("23456789", "11111111")
 
 
 def _pattern(decimal: str) -> re.Pattern[str]:
@@ -20,39 +21,47 @@ def _pattern(decimal: str) -> re.Pattern[str]:
 
 
 NUMBER_OR_EMPTY = {decimal: _pattern(decimal) for decimal in THOUSANDS_MARKS}
+ANY_NUMBER = re.compile("|".join(pattern.pattern for pattern in NUMBER_OR_EMPTY.values()))
+
+Place = Callable[[int], str]  # from a row's index to where a person finds it, such as "line 7"
+
+
+def data_row(row: int) -> str:
+    return f"data row {row + 1}"
 
 
 def parse_numbers(
-    cells: Sequence[str], *, stated: str | None, implied: str | None
+    cells: Sequence[str], *, stated: str | None, implied: str | None, place: Place = data_row
 ) -> NDArray[np.float64]:
     """Read cells with the `stated` decimal mark, or else the only one that fits them all."""
     if stated and stated not in THOUSANDS_MARKS:
         raise TableError(f"the decimal mark must be '.' or ',', not {stated!r}.")
     marks = [stated] if stated else list(THOUSANDS_MARKS)
+    # Patterns try one cell of each shape, such as 11.1, and a million cells have few shapes.
+    text = "\0".join(cells)
+    shapes = text.translate(_SHAPE).split("\0")
+    if len(shapes) > len(cells):
+        shapes = list(cells)
+    distinct = dict.fromkeys(shapes)
     misfits = {
-        mark: next(filterfalse(NUMBER_OR_EMPTY[mark].fullmatch, cells), None) for mark in marks
+        mark: next(filterfalse(NUMBER_OR_EMPTY[mark].fullmatch, distinct), None) for mark in marks
     }
     fitting = [mark for mark in marks if misfits[mark] is None]
     if not fitting:
         # The mark that reads furthest is the column's; blame the cell where it stops.
-        row = max(cells.index(cell) for cell in misfits.values())
+        row = max(shapes.index(str(shape)) for shape in misfits.values())
         raise TableError(
-            f"data row {row + 1}: {cells[row]!r} is not a number written like the rest. "
-            "Correct it, or empty the cell."
+            f"{place(row)}: {cells[row]!r} is not a number written like the rest. Correct it."
         )
-    if len(fitting) > 1:
-        _refuse_ambiguity(cells, implied)
+    unsure = (shape for shape in distinct if "," in shape or ("." in shape and implied != "."))
+    if len(fitting) > 1 and (shape := next(unsure, None)):
+        row = shapes.index(shape)
+        raise TableError(
+            f"{place(row)}: the mark in {cells[row]!r} may set off decimals or thousands. "
+            "Name the decimal mark with --decimal . or --decimal ,"
+        )
     decimal = fitting[0]
     plain = str.maketrans(decimal + "\N{MINUS SIGN}", ".-", THOUSANDS_MARKS[decimal])
     # One translation of the whole column is several times quicker than one per cell.
-    texts = "\n".join(cells).translate(plain).split("\n")
-    return np.array([float(text or "nan") for text in texts])
-
-
-def _refuse_ambiguity(cells: Sequence[str], implied: str | None) -> None:
-    for row, cell in enumerate(cells, 1):
-        if "," in cell or ("." in cell and implied != "."):
-            raise TableError(
-                f"data row {row}: the mark in {cell!r} may set off decimals or thousands. "
-                "Name the decimal mark with --decimal . or --decimal ,"
-            )
+    numbers = (float(cell or "nan") for cell in text.translate(plain).split("\0"))
+    return np.fromiter(numbers, np.float64, len(cells))

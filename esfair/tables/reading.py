@@ -1,31 +1,27 @@
 """Open a file and hand it to the reader for its format."""
 
 import gzip
+import io
 import zlib
 from pathlib import Path
 
 from esfair.tables.delimited import read_delimited
 from esfair.tables.errors import TableError
-from esfair.tables.json_lines import read_json_lines
+from esfair.tables.json_documents import read_json
+from esfair.tables.parquet import read_parquet
 from esfair.tables.table import Table
+from esfair.tables.workbook import read_workbook
 
-READERS = {
-    ".csv": read_delimited,
-    ".tsv": read_delimited,
-    ".txt": read_delimited,
-    ".ndjson": read_json_lines,
-    ".jsonl": read_json_lines,
-    ".json": read_json_lines,
-}
+DELIMITED = (".csv", ".tsv", ".txt")
+JSON = (".ndjson", ".jsonl", ".json")
+WORKBOOK = (".xlsx", ".xlsm")
+ENDINGS = (*DELIMITED, *JSON, *WORKBOOK, ".parquet")
 
 
-def read_table(path: Path) -> Table:
-    """Read every row of a UTF-8 CSV, TSV or NDJSON file, gzipped or not."""
-    ending = Path(path.name.lower().removesuffix(".gz")).suffix
+def read_table(path: Path, *, sheet: str | None = None) -> Table:
+    """Read every row of a CSV, TSV, JSON, Excel or Parquet file, gzipped or not."""
     try:
-        if ending not in READERS:
-            raise TableError(f"its name must end in one of {', '.join(READERS)}, or that and .gz.")
-        table = READERS[ending](path.name, _text_of(path))
+        table = _read(path, sheet)
         if not len(table):
             raise TableError("it has a header but no rows.")
     except TableError as error:
@@ -33,12 +29,31 @@ def read_table(path: Path) -> Table:
     return table
 
 
+def _read(path: Path, sheet: str | None) -> Table:
+    ending = Path(path.name.lower().removesuffix(".gz")).suffix
+    if ending not in ENDINGS:
+        raise TableError(f"its name must end in one of {', '.join(ENDINGS)}, or that and .gz.")
+    if ending in WORKBOOK:
+        return read_workbook(path.name, _bytes_of(path), sheet)
+    if sheet is not None:
+        raise TableError("only an Excel file has sheets. Leave out --sheet.")
+    if ending in DELIMITED:
+        return read_delimited(path.name, _text_of(path))
+    if ending in JSON:
+        return read_json(path.name, _text_of(path))
+    return read_parquet(path.name, _bytes_of(path))
+
+
 def _text_of(path: Path) -> str:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
-            return file.read()
+        return io.TextIOWrapper(io.BytesIO(_bytes_of(path)), encoding="utf-8-sig").read()
     except UnicodeDecodeError:
         raise TableError("it is not UTF-8 text. Save it again as UTF-8.") from None
+
+
+def _bytes_of(path: Path) -> bytes:
+    try:
+        content = path.read_bytes()
+        return gzip.decompress(content) if path.suffix.lower() == ".gz" else content
     except (OSError, EOFError, zlib.error) as error:
         raise TableError(f"{getattr(error, 'strerror', None) or error}.") from None

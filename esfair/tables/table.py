@@ -3,13 +3,13 @@
 import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
 from esfair.tables.errors import TableError
-from esfair.tables.numbers import parse_numbers
+from esfair.tables.numbers import Place, data_row, parse_numbers
 
 
 @dataclass(frozen=True)
@@ -18,12 +18,18 @@ class Table:
 
     `notes` say what was left out, for the caller to show. `decimal` is the decimal mark
     to assume where the numbers themselves do not tell, if the format implies one.
+    `place` says where a row is in the file. `score` names the format's own column of scores.
     """
 
     source: str
     columns: Mapping[str, Sequence[str]]
     notes: tuple[str, ...] = ()
     decimal: str | None = "."
+    place: Place = field(default=data_row, compare=False)
+    score: str | None = None
+
+    def __contains__(self, name: str) -> bool:
+        return name.strip().casefold() in map(str.casefold, self.columns)
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
@@ -38,20 +44,26 @@ class Table:
 
     def values(self, name: str) -> list[tuple[str, ...]]:
         """Return each row's values: none for an empty cell, several for a JSON array."""
-        return [_values_in(cell) for cell in self.columns[self.find(name)]]
+        return [values_in(cell) for cell in self.columns[self.find(name)]]
 
     def numbers(self, name: str, *, decimal: str | None = None) -> NDArray[np.float64]:
         """Return a column as numbers, with NaN for an empty cell. `decimal` is "." or ","."""
         column = self.find(name)
         try:
-            return parse_numbers(self.columns[column], stated=decimal, implied=self.decimal)
+            cells = self.columns[column]
+            return parse_numbers(cells, stated=decimal, implied=self.decimal, place=self.place)
         except TableError as error:
             raise TableError(f"{self.source}: column {column!r}, {error}") from None
 
+    def cell_error(self, name: str, row: int, problem: str) -> TableError:
+        return TableError(
+            f"{self.source}: column {self.find(name)!r}, {self.place(row)}: {problem}"
+        )
 
-def _values_in(cell: str) -> tuple[str, ...]:
+
+def values_in(cell: str) -> tuple[str, ...]:
     if cell.startswith("["):
-        with suppress(ValueError):
+        with suppress(ValueError, RecursionError):
             items = (item for item in json.loads(cell) if item not in (None, ""))
             return tuple(v.strip() if isinstance(v, str) else json.dumps(v) for v in items)
     return (cell,) if cell else ()

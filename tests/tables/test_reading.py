@@ -1,4 +1,5 @@
 import gzip
+import json
 
 import pytest
 
@@ -38,6 +39,8 @@ SAME_TABLE = {
     "zipped.csv.gz": gzip.compress(CLEAN.encode()),
     "records.ndjson": RECORDS,
     "blank-lines.jsonl": "\ufeff" + RECORDS.replace("\n", "\r\n\r\n"),
+    "array.json": json.dumps(list(map(json.loads, RECORDS.splitlines())), indent=2),
+    "key-case.ndjson": RECORDS.replace("gender", "Gender", 1),
     "zipped.ndjson.gz": gzip.compress(RECORDS.encode()),
 }
 
@@ -98,7 +101,18 @@ REFUSED = {
     "scalar.ndjson": (RECORDS + "3\n", "line 3 is not a JSON object"),
     "empty.ndjson": ("\n", "no rows"),
     "bare.ndjson": ("{}\n", "no rows"),
-    "sheet.xlsx": ("", "must end in one of .csv"),
+    "sheet.xlsx": (CLEAN, "cannot be opened as a workbook"),
+    "text.parquet": (CLEAN, "not a whole Parquet file"),
+    "report.pdf": ("", "must end in one of .csv"),
+    "cut.json": ('[\n{"id": 1},\n{"id": ', "line 3, character 8"),
+    "numbers.json": ('[{"id": 1}, 2]', "item 2 of its array is not a JSON object"),
+    "none.json": ("[]", "no rows"),
+    "deep.json": ("[" * 100_000, "nested too deeply"),
+    "both.ndjson": ('{"id": 1, "ID": 2}', "a record has both 'id' and 'ID'"),
+    "no-hits.json": ('{"hits": {"hits": []}}', "has no hits"),
+    "odd-hits.json": ('{"hits": {"hits": [1]}}', "hit 1 is not shaped like"),
+    "error.json": ('{"error": {}, "status": 404}', "a cluster's error, with status 404"),
+    "batch.json": ('{"responses": []}', "several search responses"),
 }
 
 
@@ -121,5 +135,38 @@ def test_an_unknown_column_lists_the_known_ones(read):
 
 def test_a_point_before_three_digits_is_ambiguous_only_among_semicolons(read):
     assert read("id,score\n1,1.234\n").numbers("score").tolist() == [1.234]
-    with pytest.raises(TableError, match=r"column 'score', data row 1: .*--decimal"):
+    with pytest.raises(TableError, match=r"column 'score', line 2: .*--decimal"):
         read("id;score\n1;1.234\n").numbers("score")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "place"),
+    [
+        ("a.csv", 'Title\n\nid,note,score\n1,"a\nb",2\n\n,,\n2,c,high\n', "line 8"),
+        ("a.ndjson", '{"score": 1}\n\n{}\n{"score": null}\n{"score": "high"}\n', "line 5"),
+        ("a.json", '[{"score": 1},\n\n{},\n{"score": "high"}]', "item 3"),
+        (
+            "a.json",
+            '{"hits": {"hits": [{"_id": "a"}, {"_source": {"score": "high"}}]}}',
+            "hit 2",
+        ),
+    ],
+)
+def test_a_bad_number_is_placed_where_the_file_has_it(read, name, content, place):
+    with pytest.raises(TableError, match=f"column 'score', {place}: 'high' is not a number"):
+        read(content, name).numbers("score")
+
+
+def test_a_search_response_is_a_table_of_hits(read):
+    hits = [
+        {"_id": "007", "_score": 2.5, "_source": {"who": {"sex": "f"}}, "fields": {"age": [31]}},
+        {"_id": "010", "_score": 1, "fields": {"who.sex": ["m"], "age": [40, 41]}},
+    ]
+    response = {"hits": {"total": {"value": 90}, "hits": hits}}
+    for indent in (None, 2):
+        table = read(json.dumps(response, indent=indent) + "\n", "response.json")
+        assert table.columns["_id"] == ["007", "010"]
+        assert table.numbers(table.score).tolist() == [2.5, 1]
+        assert table.values("who.sex") == [("f",), ("m",)]
+        assert table.values("age") == [("31",), ("40", "41")]
+        assert table.notes == ("response.json: only 2 of the search's 90 matches are in it.",)

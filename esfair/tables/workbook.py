@@ -1,0 +1,86 @@
+"""Excel workbooks: one sheet's values, as text."""
+
+import datetime
+import io
+import unicodedata
+from typing import TYPE_CHECKING
+
+from esfair.tables.errors import TableError
+from esfair.tables.layout import LEFT_OUT, SAMPLE_ROWS, Row, find_header, refuse_totals
+from esfair.tables.table import Table, named_columns
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet, CalamineWorkbook
+
+
+def read_workbook(source: str, content: bytes, sheet_name: str | None) -> Table:
+    try:
+        from python_calamine import CalamineError, CalamineWorkbook
+    except ImportError:
+        raise TableError("Excel files need an extra: pip install 'esfair[excel]'") from None
+    try:
+        sheet, notes = _choose_sheet(
+            CalamineWorkbook.from_filelike(io.BytesIO(content)), sheet_name
+        )
+        rows = _rows(sheet)
+    except CalamineError as error:
+        raise TableError(
+            f"it cannot be opened as a workbook ({error}). Save it again, with no password."
+        ) from None
+    header, above = find_header(rows[:SAMPLE_ROWS])
+    body = rows[len(above) + 1 :]
+    columns = [[row.cells[number] for row in body] for number in range(len(header.cells))]
+    refuse_totals(columns)
+    notes += [f"row {row.last_line} {LEFT_OUT}" for row in above]
+    numbers = [row.last_line for row in body]
+    return Table(
+        source,
+        named_columns(header.cells, columns),
+        tuple(f"{source}: {note}" for note in notes),
+        place=lambda row: f"row {numbers[row]}",
+    )
+
+
+def _choose_sheet(book: "CalamineWorkbook", name: str | None) -> tuple["CalamineSheet", list[str]]:
+    """The named sheet, or else the first visible one that holds anything, with a note of others."""
+    from python_calamine import SheetTypeEnum, SheetVisibleEnum
+
+    sheets = [about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
+    names = ", ".join(repr(about.name) for about in sheets)
+    if name is not None:
+        for about in sheets:
+            if about.name.strip().casefold() == name.strip().casefold():
+                return book.get_sheet_by_name(about.name), []
+        raise TableError(f"it has no sheet {name!r}. Its sheets are {names}.")
+    for about in sheets:
+        if about.visible == SheetVisibleEnum.Visible:
+            sheet = book.get_sheet_by_name(about.name)
+            if sheet.height:
+                note = f"read the sheet {about.name!r} of {names}. Choose with --sheet."
+                return sheet, [note] if len(sheets) > 1 else []
+    raise TableError("it has no rows.")
+
+
+def _rows(sheet: "CalamineSheet") -> list[Row]:
+    from python_calamine import CellError
+
+    grid = [
+        [cell.value if isinstance(cell, CellError) else _text(cell) for cell in cells]
+        for cells in sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    ]
+    # A cell that is merged downwards speaks for each row beside it, but is stored only once.
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+        for cells in grid[top + 1 : bottom + 1]:
+            if any(cells) and left < len(cells):
+                cells[left] = grid[top][left]
+    return [Row(cells, number) for number, cells in enumerate(grid, 1) if any(cells)]
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, str):
+        return unicodedata.normalize("NFC", cell.strip())
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0")  # Excel stores the id 7 as 7.0
+    if isinstance(cell, datetime.date | datetime.time):
+        return cell.isoformat()
+    return str(cell).lower()
