@@ -6,7 +6,6 @@ reads the running totals from `Context.history` and says what a page adds; other
 
 import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from datetime import timedelta
 from importlib import import_module
 from typing import ClassVar, Literal
 
@@ -26,9 +25,8 @@ from esfair.rescorers.equity.accounts import Totals
 from esfair.rescorers.equity.floor import Floor, Top, as_far_as_allowed
 from esfair.rescorers.equity.groups import lags, lifted
 from esfair.rescorers.equity.items import equitable_top
-from esfair.rescorers.settings import as_number
+from esfair.rescorers.settings import as_number, as_seconds
 
-_SECONDS_PER_UNIT = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 _SIDES = (True, False)  # a group's members, and the other hits whose attribute is known
 _QUICK_K = 25
 _QUICK_WINDOW = 300
@@ -60,10 +58,7 @@ class Amortized(Rescorer):
     @field_validator("half_life", mode="before")
     @classmethod
     def _seconds(cls, value: object) -> float:
-        text = str(value.total_seconds() if isinstance(value, timedelta) else value).lower()
-        unit = _SECONDS_PER_UNIT.get(text[-1:])
-        seconds = as_number(text[:-1]) * unit if unit else as_number(text)
-        if not 0 < seconds < math.inf:
+        if (seconds := as_seconds(value)) is None:
             raise ValueError(f"got {value}, expected a duration above zero, such as 30m, 12h or 7d")
         return seconds
 

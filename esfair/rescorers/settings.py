@@ -1,6 +1,11 @@
 """Reading a rescorer's settings, which are text when they come from a policy file."""
 
 import math
+import re
+from datetime import timedelta
+
+_SECONDS_PER_UNIT = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_DURATION = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?|\.[0-9]+) ?(ms|[smhdw])?")
 from typing import SupportsFloat
 
 
@@ -12,3 +17,10 @@ def as_number(value: object) -> float:
         return float(value)
     except (TypeError, ValueError):
         return math.nan
+
+
+def as_seconds(duration: object) -> float | None:
+    """From `5`, `500ms`, `7d` and the like. None unless it is such a length, above zero."""
+    text = str(duration.total_seconds() if isinstance(duration, timedelta) else duration)
+    match = _DURATION.fullmatch(text.lower())
+    return (match and float(match[1]) * _SECONDS_PER_UNIT[match[2] or "s"]) or None
