@@ -225,7 +225,8 @@ def _explanation(
 def _change(side: Side, influence: Influence, limit: float) -> str:
     present, needed = f"{influence.value:.5g}", f"{limit:.5g}"
     verb = "rises" if limit > influence.value else "falls"
-    extent = "at all" if math.isclose(limit, influence.value, rel_tol=1e-5) else f"past {needed}"
+    is_tie = math.isclose(limit, influence.value, rel_tol=1e-5, abs_tol=1e-7)
+    extent = "by any amount" if is_tie else f"past {needed}"
     return f"{influence.feature} {verb} for {side.name} from {present} {extent}"
 
 

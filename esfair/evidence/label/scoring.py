@@ -48,7 +48,7 @@ class Stability:
     overall_slope: float | None
     is_top_stable: bool | None
     is_overall_stable: bool | None
-    curve: Sequence[tuple[int, float]]  # places and scores, thinned for a long list
+    curve: Sequence[tuple[int, float]]  # places and scores, thinned past the first places
     sentence: str
 
 
@@ -96,7 +96,7 @@ def stability(scores: Floats | None) -> Stability:
     top, overall = _slope(scores[:TOP]), _slope(scores)
     is_top_stable, is_stable = abs(top) > UNSTABLE_SLOPE, abs(overall) > UNSTABLE_SLOPE
     spaced = np.linspace(0, len(scores) - 1, _CURVE_POINTS).round().astype(int)
-    positions = np.union1d(spaced, np.arange(min(TOP, len(scores))))
+    positions = np.union1d(spaced, np.arange(min(_CURVE_POINTS, len(scores))))
     words = {True: "stable", False: "unstable"}
     sentence = (
         f"The score changes by {top:.3g} a place in the top {min(TOP, len(scores))} "
