@@ -15,7 +15,7 @@ from esfair.evidence.chart_parts import Axis, frame, is_drawable, legend, tag, x
 
 _GROUP_TONES = 6
 _LINES_HEIGHT = 190
-_LABEL_HEIGHT = 24
+_LABEL_HEIGHT = 21
 _MARK_HEIGHT = 16
 
 
@@ -142,9 +142,12 @@ def _line(series: Series, across: Axis, up: Axis) -> Markup:
 
 
 def _rows(marks: Sequence[Mark]) -> tuple[list[Markup], list[tuple[Mark, float, int]], int]:
-    """The rows' labels, each drawable mark with its value and y, and the height of it all."""
+    """The rows' labels and rules, each drawable mark with its value and y, and the height."""
     labels, placed, y = [], [], 0
     for row in dict.fromkeys(mark.row for mark in marks):
+        if y:
+            y += _MARK_HEIGHT // 2
+            labels.append(tag("line", class_="gridline", x1=0, x2="100%", y1=y, y2=y))
         y += _LABEL_HEIGHT
         labels.append(tag("text", row, class_="label", x=4, y=y - 5))
         for mark in marks:

@@ -9,7 +9,7 @@ from esfair.evidence.report.model import FORMAT_VERSION, Log, Report
 from esfair.evidence.report.policies import measure_policies
 from esfair.evidence.report.reading import instant, open_log, rows
 
-_RANGE = "SELECT count(*) AS searches, min(time) AS first, max(time) AS last FROM searches"
+_RANGE = "SELECT count(*) AS searches, min(moment) AS first, max(moment) AS last FROM searches"
 _LONGEST_SPANS = {"hour": timedelta(days=2), "day": timedelta(days=92), "week": timedelta(days=731)}
 
 

@@ -74,9 +74,10 @@ def impact_sentence(name: str, group: Group, policy: Policy) -> str:
         return f"No search that matched {name} showed anyone else, so there is no ratio."
     before = _times(ratio.before, ratio.before_interval)
     after = _times(ratio.after, ratio.after_interval)
+    verb = "would have been" if policy.shadowed else "was"
     return (
-        f"In the plain order, a match in {name} was shown {before}. In the policy's order, it "
-        f"{'would have been' if policy.shadowed else 'was'} shown {after}."
+        f"In the plain order, a match in the group {name} was shown {before}. "
+        f"In the policy's order, it {verb} shown {after}."
     )
 
 

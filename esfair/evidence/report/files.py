@@ -4,12 +4,14 @@ import gzip
 import re
 import zlib
 from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 
 from esfair.evidence.report.errors import ReportError
 
-# What rotation adds to a name: a number or a time stamp, then perhaps .gz.
-_ROTATION = r"(?:[.-]\d[\dTZ._-]*)?"
+# esfair puts a time stamp before the suffix; logrotate puts a number or a date after it.
+_STAMP = r"-\d{8}T\d{12}Z"
+_ROTATION = r"(?:\.\d+|-\d{4}[\d-]{4,})?"
 _ZIPPED = r"(?:\.gz)?"
 _ANY_LOG = re.compile(rf"[^.].*\.(?:ndjson|jsonl|log){_ROTATION}{_ZIPPED}", re.IGNORECASE)
 _GZIP_MAGIC = b"\x1f\x8b"
@@ -25,14 +27,16 @@ def find_files(paths: Iterable[Path]) -> list[Path]:
         except OSError as error:
             raise ReportError(f"Cannot read {path}: {error.strerror}.") from None
     # While a file is being zipped, or after `gzip --keep`, the same records are there twice.
-    return [
+    files = [
         file
         for real, file in found.items()
         if not (real.suffix == ".gz" and real.with_suffix("") in found)
     ]
+    # Archives go last, so that the live file is opened before any time is spent on unzipping.
+    return sorted(files, key=lambda file: file.suffix == ".gz")
 
 
-def stage(file: Path, staged: Path) -> bool:
+def stage(file: Path, staged: Path, held: ExitStack) -> bool:
     """Make the file's text appear at `staged`, and say whether all of it could be had.
 
     DuckDB would take the user's own path for a pattern or a URL, and stop at a damaged archive.
@@ -41,7 +45,7 @@ def stage(file: Path, staged: Path) -> bool:
         with file.open("rb") as raw:
             is_zipped = raw.read(len(_GZIP_MAGIC)) == _GZIP_MAGIC
         if not is_zipped:
-            staged.symlink_to(file.resolve())
+            staged.symlink_to(_steady_path(file, held))
             return True
         with gzip.open(file) as archive, staged.open("wb") as text:
             # Unlike read, read1 hands over what came before the damage.
@@ -54,6 +58,13 @@ def stage(file: Path, staged: Path) -> bool:
     return True
 
 
+def _steady_path(file: Path, held: ExitStack) -> Path:
+    """A path that still leads to this file if the proxy rotates it while the others are read."""
+    if re.search(_STAMP, file.name):
+        return file.resolve()
+    return Path("/dev/fd", str(held.enter_context(file.open("rb")).fileno()))
+
+
 def _folder_logs(folder: Path) -> list[Path]:
     if files := _matching(folder, _ANY_LOG):
         return files
@@ -64,7 +75,7 @@ def _with_siblings(path: Path) -> list[Path]:
     if path.exists() and not path.is_file():
         raise ReportError(f"Cannot read {path}: it is not a regular file. Save it as one first.")
     stem, suffix = re.escape(path.stem), re.escape(path.suffix)
-    family = re.compile(f"{stem}(?:{suffix}{_ROTATION}|{_ROTATION}{suffix}){_ZIPPED}")
+    family = re.compile(f"{stem}(?:{suffix}{_ROTATION}|{_STAMP}{suffix}){_ZIPPED}")
     if files := _matching(path.parent, family):
         return files
     raise ReportError(f"Cannot read {path}: there is no such file.")

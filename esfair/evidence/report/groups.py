@@ -24,7 +24,7 @@ FEW_QUERIES = 10
 
 _SUMMED = ("members_", "others_", "unknowns_", "impact_", "exposure_", "with_unknowns_", "weight")
 _SLICES = f"""
-SELECT policy, name, revision, enforced, counted, date_trunc($1, make_timestamp(time)) AS start,
+SELECT policy, name, revision, enforced, counted, date_trunc($1, make_timestamp(moment)) AS start,
     min(place) AS place, count(*) AS searches, sum(COLUMNS('^({"|".join(_SUMMED)})'))
 FROM strata GROUP BY ALL ORDER BY place, name, start
 """

@@ -21,7 +21,7 @@ FROM searches GROUP BY ALL ORDER BY searches DESC, outcome, reason
 """
 _REVISIONS = """
 SELECT policy, revision, enforced, min(rescorer) AS rescorer,
-    min(time) AS first, max(time) AS last, count(*) AS searches
+    min(moment) AS first, max(moment) AS last, count(*) AS searches
 FROM searches GROUP BY ALL ORDER BY first, revision, enforced
 """
 

@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -28,13 +28,16 @@ _GROUP = """STRUCT(
     before INTEGER, after INTEGER, unknown_before INTEGER, unknown_after INTEGER,
     attention_before DOUBLE, attention_after DOUBLE,
     unknown_attention_before DOUBLE, unknown_attention_after DOUBLE)"""
+# The cast that minds time zones is slow, and the proxy only writes UTC.
+_MICROSECONDS = """if(ends_with(time, 'Z'),
+    epoch_us(try_cast(time AS TIMESTAMP)), epoch_us(try_cast(time AS TIMESTAMPTZ)))"""
 
 # A line that is not JSON becomes a row of nulls, and a member of the wrong type a null.
 _PARSE = f"""
 COPY (
-    SELECT * REPLACE (epoch_us(time) AS time), coalesce(
+    SELECT * EXCLUDE (time), {_MICROSECONDS} AS moment, coalesce(
         version = {FORMAT_VERSION}
-        AND epoch(time) BETWEEN 0 AND 1e11
+        AND moment BETWEEN 0 AND 1e17
         AND policy IS NOT NULL AND revision IS NOT NULL AND rescorer IS NOT NULL
         AND outcome IS NOT NULL AND enforced IS NOT NULL
         AND coalesce(ndcg, 0) BETWEEN -1e6 AND 1e6
@@ -49,7 +52,7 @@ COPY (
         ))) = len(groups), false) AS readable
     FROM read_json($files, format = 'newline_delimited', compression = 'uncompressed',
         records = true, ignore_errors = true, hive_partitioning = false, columns = {{
-        version: 'BIGINT', time: 'TIMESTAMPTZ', policy: 'VARCHAR', revision: 'VARCHAR',
+        version: 'BIGINT', time: 'VARCHAR', policy: 'VARCHAR', revision: 'VARCHAR',
         rescorer: 'VARCHAR', outcome: 'VARCHAR', reason: 'VARCHAR', enforced: 'BOOLEAN',
         query: 'VARCHAR', query_text: 'VARCHAR', shown: 'INTEGER', total: 'BIGINT',
         ndcg: 'DOUBLE', satisfied_before: 'BOOLEAN', satisfied: 'BOOLEAN', attention: 'DOUBLE',
@@ -59,7 +62,7 @@ COPY (
 _OVERVIEW = """
 SELECT max(version) AS newest,
     count(*) FILTER (readable) AS records, count(*) FILTER (NOT readable) AS unreadable,
-    min(time) FILTER (readable) AS first, max(time) FILTER (readable) AS last
+    min(moment) FILTER (readable) AS first, max(moment) FILTER (readable) AS last
 FROM lines
 """
 
@@ -69,9 +72,9 @@ def open_log(
     files: Sequence[Path], since: datetime | None, until: datetime | None
 ) -> Iterator[tuple[Database, Log]]:
     """Yield a database whose view `searches` holds the readable records in the range."""
-    with tempfile.TemporaryDirectory(prefix="esfair-") as folder:
+    with tempfile.TemporaryDirectory(prefix="esfair-") as folder, ExitStack() as held:
         staged = {file: Path(folder, f"{number}.ndjson") for number, file in enumerate(files)}
-        damaged = [file.name for file in files if not stage(file, staged[file])]
+        damaged = [file.name for file in files if not stage(file, staged[file], held)]
         try:
             with _connect(folder) as database:
                 parsed = str(Path(folder, "lines.parquet"))
@@ -113,7 +116,7 @@ def _kept(since: datetime | None, until: datetime | None) -> str:
     conditions = ["readable"]
     for comparison, limit in ((">=", since), ("<", until)):
         if limit:
-            conditions.append(f"time {comparison} {(limit - _EPOCH) // _MICROSECOND}")
+            conditions.append(f"moment {comparison} {(limit - _EPOCH) // _MICROSECOND}")
     return " AND ".join(conditions)
 
 

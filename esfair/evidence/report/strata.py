@@ -39,7 +39,7 @@ WITH flat AS (
         members_matches / greatest(total, 1) AS share_of_all
     FROM flat
 )
-SELECT policy, name, place, revision, enforced, time, query, query_text,
+SELECT policy, name, place, revision, enforced, moment, query, query_text,
     members_matches, unknowns_matches, others_matches,
     others_matches * share AS weight,
     {_SIDE.format(side="before")}, {_SIDE.format(side="after")},
