@@ -54,6 +54,7 @@ def candidates_scenario(share: float | None = None) -> Scenario:
         documents=list(generate_candidates()),
         field_types=FIELD_TYPES,
         query=multiplied_by(by_skill, field="years_unbroken", modifier="sqrt"),
+        words=SEARCHED_ROLE,
         label_field="label",
         group="women",
         group_field="gender",

@@ -60,6 +60,7 @@ def table_scenario(
         documents=_documents({names[column]: cells[column] for column in cells}),
         field_types={names[column]: kind for column, kind in types.items()},
         query=search,
+        words=query or "",
         label_field=names[label] if label else None,
         group="protected",
         group_field=names[field],

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from rich.console import Console
 
@@ -21,6 +22,7 @@ from esfair.demo.stopping import Stopped
 from esfair.demo.view import Answers, Json, print_comparison
 
 USUAL_PORT = 9201
+USUAL_ADMIN_PORT = 9202
 # Exposure draws one order per viewer. Naming one makes the output repeat.
 SEARCH = "_search?preference=demo"
 
@@ -44,10 +46,11 @@ def run_demo(
         progress("Starting the proxy")
         config = {
             "upstream": cluster.url,
-            "listen": f"127.0.0.1:{0 if once else _port()}",
+            "listen": f"127.0.0.1:{0 if once else _port(USUAL_PORT)}",
+            "admin": f"127.0.0.1:{0 if once else _port(USUAL_ADMIN_PORT)}",
             "policies": scenario.policies(index, alias),
         }
-        proxy = running.enter_context(local_proxy(config))
+        proxy = running.enter_context(local_proxy(config, env=scenario.page_environment))
         through_proxy = Client(proxy.url, cluster.authorization)
         answers = Answers(
             plain=_search(cluster, index, scenario),
@@ -60,7 +63,9 @@ def run_demo(
         # Once the demo is up, a signal is the ordinary way to end it.
         with suppress(Stopped):
             print(
-                f"\nThe proxy is up. Try:\n\n{_curl_line(through_proxy, index, scenario)}\n\n"
+                "\nThe proxy is up. See the moves, the label and the explanations in a browser:\n\n"
+                f"    http://localhost:{urlsplit(proxy.admin_url or '').port}/\n\n"
+                f"Or try:\n\n{_curl_line(through_proxy, index, scenario)}\n\n"
                 f"Search {alias} instead for the exposure order.\n"
                 f"Plain results: {cluster.url}\n"
                 f"Policy: {proxy.config}\n"
@@ -85,13 +90,13 @@ def _rescored(proxy: Client, index: str, scenario: Scenario, log: Path) -> Json:
     return answer
 
 
-def _port() -> int:
+def _port(usual: int) -> int:
     """The usual port if it is free, else 0, which asks for any."""
     try:
-        socket.create_server(("127.0.0.1", USUAL_PORT)).close()
+        socket.create_server(("127.0.0.1", usual)).close()
     except OSError:
         return 0
-    return USUAL_PORT
+    return usual
 
 
 def _curl_line(proxy: Client, index: str, scenario: Scenario) -> str:

@@ -1,7 +1,9 @@
 """What a demo shows: some documents, one search of them, and the group to lift."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 K = 20
 WINDOW = 100
@@ -13,6 +15,7 @@ class Scenario:
     documents: Sequence[Mapping[str, object]]
     field_types: Mapping[str, str]
     query: Mapping[str, object]
+    words: str  # what `query` matches, if anything
     label_field: str | None  # None: hits are shown by row number
     group: str
     group_field: str
@@ -23,6 +26,12 @@ class Scenario:
     def search(self) -> dict[str, object]:
         fields = [field for field in (self.label_field, self.group_field) if field]
         return {"size": K, "_source": fields, "query": self.query}
+
+    @property
+    def page_environment(self) -> dict[str, str]:
+        """What the proxy's web page starts with: this search, open to other words."""
+        search = json.dumps({"query": _with_placeholder(self.query)}, ensure_ascii=False)
+        return {"ESFAIR_CONSOLE_QUERY": self.words, "ESFAIR_CONSOLE_SEARCH": search}
 
     def policies(self, fair_index: str, exposure_index: str) -> dict[str, object]:
         """One policy per method, each chosen by the name that a search is sent to."""
@@ -44,6 +53,12 @@ class Scenario:
             "demo": policy(fair_index, {"type": "fair", "shares": shares}),
             "demo-exposure": policy(exposure_index, parity),
         }
+
+
+def _with_placeholder(query: Mapping[str, Any]) -> Mapping[str, Any]:
+    if scored := query.get("function_score"):
+        return {"function_score": scored | {"query": _with_placeholder(scored["query"])}}
+    return {"match": dict.fromkeys(query["match"], "{{query}}")} if "match" in query else query
 
 
 def multiplied_by(query: Mapping[str, object], **factor: object) -> dict[str, object]:

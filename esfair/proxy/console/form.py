@@ -1,0 +1,88 @@
+"""What the visitor typed, and the search that it stands for."""
+
+import os
+from dataclasses import dataclass, fields
+from typing import Any, Self
+from urllib.parse import parse_qsl
+
+import msgspec
+
+from esfair.policy.indices import unmet_naming_rule
+from esfair.policy.policy import Policy
+
+PLACEHOLDER = "{{query}}"
+_LARGEST_FILLING = 100_000  # characters, over all the placeholders
+_NEVER_SHOWN = ("aggs", "aggregations", "suggest", "highlight", "profile")
+
+
+class FormError(Exception):
+    """The form cannot be used. `field` names the control, and the message has the fix."""
+
+    def __init__(self, field: str, message: str) -> None:
+        super().__init__(message)
+        self.field = field
+
+
+@dataclass(frozen=True)
+class Form:
+    """Each control's text. Blank means the default."""
+
+    query: str = ""
+    policy: str = ""
+    target: str = ""
+    search: str = ""
+    shown: str = ""
+    viewer: str = ""
+    trial: str = ""
+    first: str = ""
+    second: str = ""
+    # The button that was pressed:
+    example: str = ""
+    explain: str = ""
+
+    @classmethod
+    def initial(cls) -> Self:
+        query, search = (os.environ.get(f"ESFAIR_CONSOLE_{key}", "") for key in ("QUERY", "SEARCH"))
+        return cls(query=query, search=search)
+
+    @classmethod
+    def posted(cls, data: bytes) -> Self:
+        given = dict(parse_qsl(data.decode(errors="replace")))
+        return cls(**{field.name: given.get(field.name, "") for field in fields(cls)})
+
+    @property
+    def shown_fields(self) -> list[str]:
+        return _split(self.shown)
+
+    def indices(self, policy: Policy) -> str:
+        names = _split(self.target)
+        for name in names:
+            if rule := unmet_naming_rule(name):
+                raise FormError("target", f"Indices: got {name!r}, expected {rule}.")
+        return ",".join(names or policy.indices)
+
+    def body(self) -> dict[str, Any]:
+        try:
+            template = msgspec.json.decode(self.search.strip() or "{}", type=dict[str, Any])
+            written = msgspec.json.encode(template).decode()
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise FormError("search", f"The search body is not a JSON object: {error}") from None
+        if '"fair_rescorer"' in written:
+            raise FormError("search", "Remove fair_rescorer, and use the trial settings instead.")
+        words = self.query.strip()
+        if written.count(PLACEHOLDER) * len(words) > _LARGEST_FILLING:
+            raise FormError("query", "The query is too long for this search body.")
+        # In valid JSON the placeholder can stand only inside a string, so the words stay text.
+        filled = written.replace(PLACEHOLDER, msgspec.json.encode(words).decode()[1:-1])
+        body = {k: v for k, v in msgspec.json.decode(filled).items() if k not in _NEVER_SHOWN}
+        if words and PLACEHOLDER not in written:
+            found: object = {"simple_query_string": {"query": words}}
+            is_narrowed = "query" in body
+            body["query"] = (
+                {"bool": {"must": body["query"], "filter": found}} if is_narrowed else found
+            )
+        return body
+
+
+def _split(names: str) -> list[str]:
+    return [name.strip() for name in names.split(",") if name.strip()]
