@@ -29,17 +29,21 @@ class Rotation(Generic[T]):
         if not self._resting:
             return order
         live = [node for node in order if node not in self._resting]
+        # A resting node is better than none, and the last to go down is likeliest to be back.
+        resting = list(reversed(self._resting))
         node, rest = min(self._resting.items(), key=lambda entry: entry[1].until)
-        if rest.until > now and live:
-            return [*live, node]
+        if rest.until > now:
+            return [*live, *resting]
         # Only this request tries it, so that a silent node holds up no more than one.
+        rest.seconds = min(rest.seconds * 2, LONGEST_REST_SECONDS)
         rest.until = now + rest.seconds
-        return [node, *live]
+        resting.remove(node)
+        return [node, *live, *resting]
 
     def failed(self, node: T, now: float) -> bool:
         """True if the node had been thought alive."""
         earlier = self._resting.get(node)
-        seconds = min(earlier.seconds * 2, LONGEST_REST_SECONDS) if earlier else FIRST_REST_SECONDS
+        seconds = earlier.seconds if earlier else FIRST_REST_SECONDS
         self._resting[node] = _Rest(seconds, now + seconds)
         return earlier is None
 

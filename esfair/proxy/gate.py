@@ -80,6 +80,14 @@ class Gate:
         return error_response(503, "not_ready", "No node of the cluster answers.")
 
     async def _reaches_cluster(self) -> bool:
+        # Each try starts at another node, so that a silent one does not speak for the rest.
+        tries = [self._reaches_next_node() for _ in self.router.config.upstream.urls]
+        for finished in asyncio.as_completed(tries):
+            if await finished:
+                return True
+        return False
+
+    async def _reaches_next_node(self) -> bool:
         try:
             async with asyncio.timeout(_READY_TIMEOUT_SECONDS):
                 answer = await self.router.upstream.read("HEAD", "/", Headers())

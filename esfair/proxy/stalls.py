@@ -34,7 +34,8 @@ class Stalls:
         for transport, watch in list(self._watches.items()):
             content, unsent = watch.request.content, transport.get_write_buffer_size()
             moved = content.total_bytes + watch.request.writer.output_size - unsent
-            is_sending = not content.is_eof() and transport.is_reading()
+            # A TLS transport says that it is reading even after its client has gone.
+            is_sending = transport.is_reading() and not (content.is_eof() or transport.is_closing())
             if not unsent and not is_sending:
                 watch.since = None
                 if transport.is_closing():
