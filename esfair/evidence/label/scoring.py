@@ -11,6 +11,7 @@ TOP = 10
 UNSTABLE_SLOPE = 0.25
 _SHOWN_INGREDIENTS = 3
 _CURVE_POINTS = 200
+_WEAK_FIT = 0.25
 _NO_EFFECT = 1e-9  # in standard deviations of the score
 
 
@@ -85,6 +86,8 @@ def ingredients(scores: Floats | None, numbers: Mapping[str, Floats]) -> Ingredi
         f"{', '.join(names) if len(names) <= TOP else f'all {len(names)}'} accounts for "
         f"{explained:.0%} of the score's variation. That shows association, not cause."
     )
+    if explained < _WEAK_FIT:
+        sentence += " With so weak a fit, these weights say little about the ranking."
     if rank < len(names):
         sentence += " Some attributes repeat others, so their weights are shared out arbitrarily."
     return Ingredients(shown, explained, sentence)
