@@ -1,5 +1,8 @@
 """`esfair report`."""
 
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
@@ -7,6 +10,8 @@ from typing import Annotated
 
 import typer
 from typer import Argument, Option
+
+from esfair.cli.credentials import UserOption, credential_headers
 
 
 class Format(StrEnum):
@@ -23,12 +28,17 @@ class Format(StrEnum):
 
 def report(
     logs: Annotated[
-        list[Path],
+        list[Path] | None,
         Argument(
             metavar="LOG...",
             help="A decision log, which brings its rotated files, or a folder. May be gzipped.",
         ),
-    ],
+    ] = None,
+    config: Annotated[
+        Path | None,
+        Option("--config", "-c", help="In place of LOG: read this policy file's log or log index."),
+    ] = None,
+    user: UserOption = None,
     since: Annotated[
         str | None,
         Option(metavar="DATE", help="The first day or time, in UTC: 2026-03-04, yesterday, 7d."),
@@ -53,9 +63,12 @@ def report(
 
     try:
         start, end = parse_range(since, until, datetime.now(UTC))
-        if output:
-            check_outputs([output], find_files(logs))
-        found = build_report(logs, since=start, until=end)
+        if bool(logs) == bool(config):
+            raise ReportError("Name either a log or, with --config, the file that sets one.")
+        with _log_of(config, user, start, end) if config else nullcontext(logs or []) as paths:
+            if output:
+                check_outputs([output], [*find_files(paths), *filter(None, [config])])
+            found = build_report(paths, since=start, until=end)
         text = render(found, format or Format.of(output))
         if output:
             write_atomically(output, [text.removesuffix("\n")])
@@ -66,3 +79,28 @@ def report(
         raise typer.Exit(1) from None
     for warning in found.warnings:
         typer.echo(printable(warning), err=True)
+
+
+@contextmanager
+def _log_of(
+    config: Path, user: str | None, since: datetime | None, until: datetime | None
+) -> Iterator[list[Path]]:
+    """The file's log. An index is copied with the reader's credentials, never the writer's."""
+    from esfair.cli.config_file import load_config
+    from esfair.evidence.log.index import ExportError, export_index
+    from esfair.evidence.report import ReportError
+
+    settings = load_config(config)
+    if (log := settings.decision_log) is None:
+        raise ReportError(f"{config} sets no decision_log.")
+    if log.path:
+        yield [log.path]
+        return
+    with tempfile.TemporaryDirectory(prefix="esfair-") as folder:
+        copy = Path(folder, f"index {log.index}")
+        headers = credential_headers(user)
+        try:
+            export_index(settings.upstream, headers, str(log.index), copy, since, until)
+        except ExportError as error:
+            raise ReportError(str(error)) from None
+        yield [copy]

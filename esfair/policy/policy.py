@@ -74,6 +74,18 @@ class Policy(Section):
     diagnostics: Literal["summary", "none", "full"] = "summary"
     attention: Literal["log", "geometric"] | tuple[float, ...] = "log"
 
+    _is_logged: bool = False  # not a setting: it is no key of the file and no part of `revision`
+
+    @cached_property
+    def is_logged(self) -> bool:
+        """Whether searches are recorded, for which every group is counted among the matches."""
+        return self._is_logged
+
+    def logged(self) -> "Policy":
+        policy = self.model_construct(**{key: getattr(self, key) for key in Policy.model_fields})
+        policy._is_logged = True
+        return policy
+
     @cached_property
     def weights(self) -> tuple[float, ...]:
         """The attention that each of the k positions gets."""

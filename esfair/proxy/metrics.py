@@ -32,6 +32,9 @@ class Metrics:
     def reload(self, *, succeeded: bool) -> None:
         pass
 
+    def decision_records(self, result: str, count: int) -> None:
+        """`result` is `written`, `dropped`, or `delayed` for those whose first try failed."""
+
     def worker_restart(self) -> None:
         pass
 

@@ -58,6 +58,9 @@ class PrometheusMetrics(Metrics):
             Counter, "upstream_errors", "Failed attempts on a node, retried or not.", "node", "kind"
         )
         self._reloads = _family(Counter, "reloads", "Attempts to load a changed file.", "result")
+        self._records = _family(
+            Counter, "decision_records", "Records by what became of them.", "result"
+        )
         self._restarts = Counter("esfair_worker_restarts", "Workers that died.", registry=None)
         self._in_flight = _gauge("requests_in_flight", "Requests being served, read each second.")
         self._broken = _gauge("config_broken", "1 while the policy file on disk is refused.")
@@ -104,6 +107,9 @@ class PrometheusMetrics(Metrics):
     def reload(self, *, succeeded: bool) -> None:
         self._reloads("loaded" if succeeded else "refused").inc()
         self._broken.set(not succeeded)
+
+    def decision_records(self, result: str, count: int) -> None:
+        self._records(result).inc(count)
 
     def worker_restart(self) -> None:
         self._restarts.inc()

@@ -7,13 +7,14 @@ from functools import partial
 from pathlib import Path
 
 from esfair.cluster.node import client_tls
+from esfair.evidence.log.opening import prepare_log
 from esfair.policy.config import Config
 from esfair.policy.mistakes import ConfigError
 from esfair.proxy.sockets import server_tls
 from esfair.state.opening import check_store
 from esfair.state.terms import UnusableStoreError
 
-_FIXED_AT_START = ("listen", "admin", "workers", "state")
+_FIXED_AT_START = ("listen", "admin", "workers", "state", "decision_log")
 
 logger = logging.getLogger(__name__)
 
@@ -25,6 +26,8 @@ class PolicyFile:
         self._read = read
         self._seen = self._tried = self._stamp()
         self.config = _prepared(read(path))
+        if self.config.decision_log:
+            prepare_log(self.config.decision_log)
 
     def has_changed(self) -> bool:
         """True once a change has stood from one call to the next, so is not half written."""

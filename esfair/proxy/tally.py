@@ -1,9 +1,10 @@
-"""Count each covered search, and give the headers that tell its client the outcome."""
+"""Count and record each covered search, and give the headers that tell its client the outcome."""
 
 import logging
 import time
 from collections.abc import Sequence
 
+from esfair.evidence.log.writer import LogWriter
 from esfair.proxy.headers import OUTCOME, REASON
 from esfair.proxy.metrics import Metrics
 from esfair.search.outcome import Outcome
@@ -19,6 +20,7 @@ logger = logging.getLogger(__name__)
 class Tally:
     def __init__(self, metrics: Metrics) -> None:
         self.metrics = metrics
+        self.log: LogWriter | None = None
         self._quiet_until: dict[tuple[str, Reason], float] = {}
 
     def marks(self, outcomes: Sequence[Outcome]) -> dict[str, str]:
@@ -27,6 +29,8 @@ class Tally:
         shown = outcomes[0]
         for outcome in outcomes:
             self.metrics.search(outcome)
+            if self.log:
+                self.log.add(outcome)
             if isinstance(outcome.left_plain, FailedError):
                 self._log_failure(outcome.policy.name, outcome.left_plain.reason)
             if outcome is not shown and _URGENCY[outcome.name] < _URGENCY[shown.name]:

@@ -12,6 +12,7 @@ from aiohttp import web
 
 from esfair.cluster.node import HEADER_LIMITS
 from esfair.cluster.upstream import Upstream
+from esfair.evidence.log.opening import open_log
 from esfair.policy.config import Config
 from esfair.proxy.admin import admin_application
 from esfair.proxy.gate import Gate
@@ -22,12 +23,16 @@ from esfair.proxy.sockets import BACKLOG, server_tls
 from esfair.proxy.tally import Tally
 
 _POLL_SECONDS = 0.05
+_FLUSH_SECONDS = 5
 
 
 class Worker:
     def __init__(self, config: Config, metrics: Metrics) -> None:
         self._metrics = metrics
         self._tally = Tally(metrics)
+        if log := config.decision_log:
+            count = metrics.decision_records
+            self._tally.log = open_log(log, lambda: self._gate.router.upstream, count)
         self._gate = Gate(self._router_for(config), metrics)
         self._tls = server_tls(config.listen)
         self._stopping = asyncio.Event()
@@ -64,6 +69,8 @@ class Worker:
             await site.stop()
             await self._drain()
             await runner.cleanup()
+            if self._tally.log:
+                await self._tally.log.close(_FLUSH_SECONDS)
             await self._gate.router.store.close()
             for chore in running:
                 chore.cancel()
@@ -103,6 +110,9 @@ class Worker:
                 self._metrics.refusal("client_too_slow")
 
     def _router_for(self, config: Config) -> Router:
+        if config.decision_log:
+            logged = {name: policy.logged() for name, policy in config.policies.items()}
+            config = config.model_copy(update={"policies": logged})
         return Router(config, Upstream(config.upstream, self._metrics.upstream_error), self._tally)
 
 

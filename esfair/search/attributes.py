@@ -2,16 +2,19 @@
 
 import struct
 from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from msgspec import Raw
 
+from esfair.policy.groups import AllGroup
 from esfair.policy.policy import Policy
 from esfair.search import codec
-from esfair.search.fields import FieldAccess
-from esfair.search.group_queries import Query, group_query
+from esfair.search.fields import NUMERIC_TYPES, Column, FieldAccess
+from esfair.search.group_queries import Query, all_of, any_of, group_query, in_indices, within
 from esfair.search.reasons import FailedError
 
 Row = tuple[bool | None, ...]  # one hit's membership of each group, in the policy's order
@@ -21,6 +24,7 @@ T = TypeVar("T")
 _MOST_MEMOS = 2048
 _LONGEST_MEMO = 96
 _NARROW_FLOATS = {"float": "f", "half_float": "e"}
+_COUNTABLE_TYPES = NUMERIC_TYPES | {"boolean", "keyword", "constant_keyword", "wildcard"}
 
 
 class _Memo(dict[bytes, T]):
@@ -79,12 +83,41 @@ class AttributeReader:
             return False
 
     @cached_property
-    def matching_counts(self) -> Raw:
-        """Sub-aggregations that count each group whose share is `matching`."""
+    def needed_counts(self) -> list[Query]:
+        """For the groups whose counts the policy cannot do without."""
         names = self._policy.rescorer.matching_groups()
-        return codec.raw(
-            {"groups": {"filters": {"filters": [self.group_query(name) for name in names]}}}
-        )
+        return [self.group_query(name) for name in names]
+
+    @cached_property
+    def sides(self) -> dict[str, tuple[Query, Query]]:
+        """For the log: the members and the known others of each group that can be counted."""
+        sides = {}
+        for name in self._policy.groups if self._policy.is_logged else ():
+            with suppress(FailedError):
+                if others := self._others_query(name):
+                    sides[name] = (self.group_query(name), others)
+        return sides
+
+    @cached_property
+    def matching_counts(self) -> Raw:
+        """Sub-aggregations that count the needed groups, and the log's."""
+        wanted = {"groups": self.needed_counts, "sides": list(chain(*self.sides.values()))}
+        return codec.raw({key: {"filters": {"filters": of}} for key, of in wanted.items() if of})
+
+    def _others_query(self, name: str) -> Query | None:
+        """Documents known not to be in the group. None if the cluster might refuse to search."""
+        group = self._policy.groups[name]
+        if isinstance(group, AllGroup):
+            parts = [query for part in group.all if (query := self._others_query(part))]
+            return any_of(parts) if len(parts) == len(group.all) else None
+        access = self.accesses[group.field]
+        may_be_unindexed = access.source_path and not access.nested_path
+        if may_be_unindexed or any(c.type not in _COUNTABLE_TYPES for c in access.columns):
+            return None
+        known = [
+            all_of([in_indices(c.indices), within(access, _filled(c))]) for c in access.columns
+        ]
+        return {"bool": {"filter": any_of(known), "must_not": self.group_query(name)}}
 
     def _row_from_fields(self, fields: bytes) -> Row:
         return self.row(codec.value_of(fields or b"{}"), {})
@@ -102,6 +135,12 @@ def reader_for(policy: Policy, accesses: tuple[FieldAccess, ...]) -> AttributeRe
     """One reader serves all who see the same mappings, or its memos would multiply by callers."""
     reader = AttributeReader(policy, accesses)
     return _READERS.setdefault((id(policy), accesses), reader)  # a reader keeps its policy alive
+
+
+def _filled(column: Column) -> Query:
+    """A blank exists for the cluster, but leaves a hit's group unknown."""
+    blanks = [{"terms": {column.name: ["", " "]}}] if column.type == "keyword" else []
+    return {"bool": {"filter": {"exists": {"field": column.name}}, "must_not": blanks}}
 
 
 def as_written(value: Any, field_type: str) -> Any:
