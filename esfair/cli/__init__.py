@@ -2,6 +2,7 @@
 
 import typer
 
+from esfair.cli.audit import audit
 from esfair.cli.check import check
 from esfair.cli.demo import demo
 from esfair.cli.explain import explain
@@ -10,6 +11,7 @@ from esfair.cli.report import report
 from esfair.cli.rerank import rerank
 from esfair.cli.serve import serve
 from esfair.cli.train import train
+from esfair.cli.tune import tune
 
 app = typer.Typer(
     help="Fair ranking for Elasticsearch and OpenSearch.",
@@ -17,7 +19,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (serve, check, demo, rerank, report, train, label, explain):
+for command in (serve, check, demo, rerank, report, audit, tune, train, label, explain):
     app.command()(command)
 
 

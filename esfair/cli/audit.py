@@ -1,0 +1,98 @@
+"""`esfair audit`."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from esfair.cli import auditing
+from esfair.cli.auditing import cell, refusing, tell
+from esfair.cli.credentials import UserOption, credential_headers
+from esfair.cli.report import Format
+from esfair.cli.serve import ConfigOption
+
+if TYPE_CHECKING:
+    from esfair.evidence.report.model import Policy as Figures
+
+_limit = partial(Option, min=0, rich_help_panel="Thresholds (a miss exits with status 1)")
+
+
+def audit(
+    queries: auditing.QueriesArgument,
+    config: ConfigOption,
+    field: auditing.FieldOption = None,
+    template: auditing.TemplateOption = None,
+    column: auditing.ColumnOption = None,
+    policy: auditing.PolicyOption = None,
+    index: auditing.IndexOption = None,
+    size: auditing.SizeOption = 10,
+    viewers: auditing.ViewersOption = 10,
+    seed: auditing.SeedOption = 0,
+    concurrency: auditing.ConcurrencyOption = 4,
+    user: UserOption = None,
+    format: Annotated[
+        Format | None,
+        Option(case_sensitive=False, help="Default: by the name of --output, else html."),
+    ] = None,
+    output: Annotated[
+        Path | None, Option(metavar="FILE", help="Where the report goes. Default: standard output.")
+    ] = None,
+    group: auditing.GroupOption = None,
+    min_impact_ratio: Annotated[float | None, _limit(help="For each group, such as 0.8.")] = None,
+    max_impact_ratio: Annotated[float | None, _limit(help="For each group, such as 1.25.")] = None,
+    min_ndcg: Annotated[float | None, _limit(max=1, help="For the mean over searches.")] = None,
+    plain: Annotated[
+        bool, _limit("--plain", min=None, help="Hold the plain order to the ratios instead.")
+    ] = False,
+    max_unmeasured: Annotated[
+        int, Option(min=0, help="Searches that may fail or be skipped. More exit with status 3.")
+    ] = 0,
+) -> None:
+    """Run a file of queries against the cluster, with no proxy, and report on a policy."""
+    from esfair.cli.config_file import load_config
+    from esfair.evidence.audit import Plan
+    from esfair.evidence.queries import QueriesError, QueryFile
+    from esfair.evidence.report import render
+    from esfair.evidence.thresholds import Thresholds
+    from esfair.training.errors import TrainingError
+    from esfair.training.files import check_outputs, write_atomically
+
+    settings = load_config(config)
+    audited = auditing.choose_policy(settings, policy)
+    groups = auditing.choose_groups(audited, group)
+    with refusing(QueriesError, TrainingError):
+        check_outputs([output] if output else [], [queries, config, template or config])
+        searches = QueryFile(queries, field or (), template, column).read(tell)
+        target = index or ",".join(audited.indices)
+        plan = Plan(searches, target, credential_headers(user), size, viewers, seed, concurrency)
+        [result] = auditing.run(settings, [audited], plan, queries)
+        text = render(result.report, format or Format.of(output))
+        if output:
+            write_atomically(output, [text.removesuffix("\n")])
+        else:
+            typer.echo(text.encode(), nl=False)
+
+    thresholds = Thresholds(groups, min_impact_ratio, max_impact_ratio, min_ndcg, plain)
+    misses = list(thresholds.misses(result.figures))
+    tell("\n".join([*_summary(audited.name, len(searches), result.figures), *misses]))
+    if not auditing.is_complete(result, max_unmeasured):
+        raise typer.Exit(auditing.NOT_MEASURED)
+    raise typer.Exit(auditing.THRESHOLD_MISSED if misses else 0)
+
+
+def _summary(policy: str, queries: int, figures: "Figures") -> Iterator[str]:
+    ndcg = cell(figures.relevance.mean_ndcg, ".4f")
+    yield f"{policy}: queries {queries:,}, searches {figures.searches:,}, mean NDCG {ndcg}"
+    for name, group in figures.groups.items():
+        ratio = group.impact_ratio
+        before = _with_interval(ratio.before, ratio.before_interval)
+        after = _with_interval(ratio.after, ratio.after_interval)
+        flags = [", a small group"] * group.small_group + [", few queries"] * group.few_queries
+        yield f"  {name}: impact ratio {before} before, {after} after{''.join(flags)}"
+
+
+def _with_interval(value: float | None, interval: tuple[float, float] | None) -> str:
+    return cell(value, ".2f") + (f" ({interval[0]:.2f} to {interval[1]:.2f})" if interval else "")

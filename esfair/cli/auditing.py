@@ -1,0 +1,127 @@
+"""What `esfair audit` and `esfair tune` share: their options, the run, and the exit statuses."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from esfair.evidence.audit import Audit, Plan
+    from esfair.policy.config import Config
+    from esfair.policy.policy import Policy
+
+THRESHOLD_MISSED, BAD_INPUT, NOT_MEASURED = 1, 2, 3
+_MOST_LISTED = 5
+
+_queries = partial(Option, rich_help_panel="The queries")
+_searches = partial(Option, rich_help_panel="The searches")
+
+QueriesArgument = Annotated[
+    Path, Argument(help="Lines of text (.txt), search bodies (.ndjson), or a table (.csv).")
+]
+FieldOption = Annotated[
+    list[str] | None, _queries(metavar="NAME", help="Match the text in this field. May repeat.")
+]
+TemplateOption = Annotated[
+    Path | None, _queries(metavar="FILE", help='A search body with "{{query}}" for the text.')
+]
+ColumnOption = Annotated[
+    str | None, _queries(metavar="NAME", help="A table's column of text. Default: query.")
+]
+PolicyOption = Annotated[
+    str | None, _searches(metavar="NAME", help="The policy, if the file has several.")
+]
+IndexOption = Annotated[
+    str | None, _searches(metavar="NAME", help="What to search. Default: the policy's indices.")
+]
+SizeOption = Annotated[
+    int, _searches(min=1, max=10_000, help="Hits shown, for searches that give no size.")
+]
+ViewersOption = Annotated[
+    int, _searches(min=1, max=10_000, help="Viewers of each query, if each has an own order.")
+]
+SeedOption = Annotated[int, _searches(help="Names the viewers, and so settles their orders.")]
+ConcurrencyOption = Annotated[int, _searches(min=1, max=64, help="Searches under way at once.")]
+GroupOption = Annotated[
+    list[str] | None,
+    Option(metavar="NAME", help="A group whose impact ratio counts. May repeat. Default: all."),
+]
+
+
+def tell(text: str) -> None:
+    from esfair.demo.view import printable
+
+    typer.echo("\n".join(map(printable, text.split("\n"))), err=True)
+
+
+def stop(text: str, status: int = BAD_INPUT) -> NoReturn:
+    tell(text)
+    raise typer.Exit(status)
+
+
+@contextmanager
+def refusing(*errors: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except errors as error:
+        stop(str(error))
+
+
+def choose_policy(config: "Config", name: str | None) -> "Policy":
+    if name is None and len(config.policies) == 1:
+        [name] = config.policies
+    if name is None or name not in config.policies:
+        stop(f"Name a policy with --policy. The file has: {', '.join(config.policies) or 'none'}.")
+    return config.policies[name]
+
+
+def choose_groups(policy: "Policy", names: Sequence[str] | None) -> list[str]:
+    if unknown := [name for name in names or () if name not in policy.groups]:
+        stop(f"The policy has no group {unknown[0]}. It has: {', '.join(policy.groups)}.")
+    return list(dict.fromkeys(names or policy.groups))
+
+
+def run(config: "Config", policies: "Sequence[Policy]", plan: "Plan", file: Path) -> "list[Audit]":
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    from esfair.cluster.upstream import UpstreamError
+    from esfair.evidence.audit import AuditError, run_audits
+    from esfair.evidence.report import ReportError
+
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    try:
+        with Progress(*columns, console=console, disable=not console.is_terminal) as progress:
+            task = progress.add_task("Queries", total=len(plan.queries))
+            source = f"an audit of {plan.target} with the queries in {file.name}"
+            return run_audits(config, policies, plan, source, partial(progress.advance, task))
+    except (AuditError, UpstreamError, ReportError, OSError) as error:
+        stop(str(error), NOT_MEASURED)
+
+
+def is_complete(audit: "Audit", allowed: int) -> bool:
+    """Says which searches were not measured, and whether those that were can stand for all."""
+    missing = audit.unmeasured.total()
+    if missing:
+        tell(f"{missing:,} of {audit.report.searches:,} searches were not measured:")
+        for label, why in sorted(audit.unmeasured)[:_MOST_LISTED]:
+            tell(f"  {label[:80]!r}: {why}")
+        if len(audit.unmeasured) > _MOST_LISTED:
+            tell(f"  and {len(audit.unmeasured) - _MOST_LISTED:,} more queries")
+    groups = audit.figures.groups
+    for name, group in groups.items():
+        if group.uncounted_searches:
+            tell(f"The cluster could not count {name} in {group.uncounted_searches:,} searches.")
+    if not any(group.members.matches + group.others.matches for group in groups.values()):
+        tell("No search had matches to measure. Check the index, the fields and the queries.")
+        return False
+    return missing <= allowed
+
+
+def cell(value: float | None, form: str) -> str:
+    return "n/a" if value is None else format(value, form)

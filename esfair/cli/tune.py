@@ -1,0 +1,135 @@
+"""`esfair tune`."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from esfair.cli import auditing
+from esfair.cli.auditing import cell, refusing, stop, tell
+from esfair.cli.credentials import UserOption, credential_headers
+from esfair.cli.serve import ConfigOption
+
+if TYPE_CHECKING:
+    from esfair.evidence.tune import Point
+    from esfair.policy.policy import Policy
+
+
+def tune(
+    queries: auditing.QueriesArgument,
+    config: ConfigOption,
+    setting: Annotated[
+        str, Option(metavar="KEY", help="A key of the rescorer: min_ratio, shares.women.")
+    ],
+    values: Annotated[
+        str, Option(metavar="LIST", help="0.3,0.4,0.5, or FIRST:LAST:STEP such as 0.3:0.5:0.1.")
+    ],
+    field: auditing.FieldOption = None,
+    template: auditing.TemplateOption = None,
+    column: auditing.ColumnOption = None,
+    policy: auditing.PolicyOption = None,
+    index: auditing.IndexOption = None,
+    size: auditing.SizeOption = 10,
+    viewers: auditing.ViewersOption = 10,
+    seed: auditing.SeedOption = 0,
+    concurrency: auditing.ConcurrencyOption = 4,
+    user: UserOption = None,
+    group: auditing.GroupOption = None,
+    choose: Annotated[
+        str | None, Option(metavar="VALUE", help="Print the policy with this value.")
+    ] = None,
+    min_ndcg: Annotated[
+        float | None,
+        Option(min=0, max=1, help="Print the policy nearest to parity that keeps this mean NDCG."),
+    ] = None,
+    output: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the chart and the table as HTML.")
+    ] = None,
+    max_unmeasured: Annotated[
+        int, Option(min=0, help="Searches that may fail or be skipped at each value.")
+    ] = 0,
+) -> None:
+    """Sweep one setting of a rescorer over a file of queries, and weigh fairness against NDCG."""
+    from esfair.cli.config_file import load_config
+    from esfair.evidence.audit import Plan
+    from esfair.evidence.queries import QueriesError, QueryFile
+    from esfair.evidence.sweep import SweepError, parse_values, policy_files
+    from esfair.evidence.tune import Point, nearest_parity, render_sweep
+    from esfair.training.errors import TrainingError
+    from esfair.training.files import check_outputs, write_atomically
+
+    if choose is not None and min_ndcg is not None:
+        stop("--choose and --min-ndcg each pick a value. Give one of them.")
+    settings = load_config(config)
+    tuned = auditing.choose_policy(settings, policy)
+    groups = auditing.choose_groups(tuned, group)
+    with refusing(QueriesError, SweepError, TrainingError):
+        check_outputs([output] if output else [], [queries, config, template or config])
+        swept = parse_values(values) + ([] if choose is None else [choose])
+        files = policy_files(config.read_bytes(), os.environ, tuned.name, setting, swept)
+        variants = [_validated(text, config, f"{setting}: {v}") for v, text in files.items()]
+        searches = QueryFile(queries, field or (), template, column).read(tell)
+        target = index or ",".join(tuned.indices)
+        plan = Plan(searches, target, credential_headers(user), size, viewers, seed, concurrency)
+        audits = dict(zip(files, auditing.run(settings, variants, plan, queries), strict=True))
+        worst = max(audits, key=lambda value: audits[value].unmeasured.total())
+        if not auditing.is_complete(audits[worst], max_unmeasured):
+            stop(f"With {setting}: {worst} too little was measured.", auditing.NOT_MEASURED)
+
+        points = [Point(value, audit.figures, files[value]) for value, audit in audits.items()]
+        chosen = next((point for point in points if point.value == choose), None)
+        if min_ndcg is not None:
+            chosen = nearest_parity(points, groups, min_ndcg)
+        _print_table(setting, points, groups, chosen)
+        if output:
+            write_atomically(output, [render_sweep(tuned.name, setting, points, groups, chosen)])
+    if chosen:
+        typer.echo(chosen.policy_file.encode(), nl=False)
+    elif min_ndcg is not None:
+        why = f"No value has every impact ratio defined and a mean NDCG of {min_ndcg:g}."
+        stop(why, auditing.THRESHOLD_MISSED)
+    else:
+        tell("To print a policy, add --choose VALUE or --min-ndcg FLOOR.")
+
+
+def _validated(text: str, source: Path, change: str) -> "Policy":
+    """The policy that is measured is read from the very text that may be printed."""
+    from esfair.policy.loader import ConfigError, parse_config
+    from esfair.training.files import read_file
+
+    try:
+        [policy] = parse_config(text, source, os.environ, read_file).policies.values()
+    except ConfigError as error:
+        # The line numbers are not those of the user's file.
+        mistakes = [line.removeprefix(str(source)).split(" ", 1) for line in str(error).split("\n")]
+        stop("\n".join([f"With {change} the policy is not valid:", *[m[-1] for m in mistakes]]))
+    return policy
+
+
+def _print_table(
+    setting: str, points: "Sequence[Point]", groups: Sequence[str], chosen: "Point | None"
+) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    from esfair.demo.view import printable
+    from esfair.evidence.thresholds import impact_ratio
+
+    headings = ["mean NDCG", "constraint met", *[f"impact ratio: {name}" for name in groups]]
+    columns = [Column(heading, justify="right", overflow="fold") for heading in headings]
+    table = Table(printable(setting), *columns, box=box.SIMPLE_HEAD)
+    plain = [cell(impact_ratio(points[0].figures, name, plain=True), ".2f") for name in groups]
+    table.add_row("plain order", cell(1, ".4f"), "", *plain)
+    for point in points:
+        table.add_row(
+            printable(point.value) + (" (chosen)" if point is chosen else ""),
+            cell(point.ndcg, ".4f"),
+            cell(point.figures.satisfied.after, ".0%"),
+            *[cell(point.ratio(name), ".2f") for name in groups],
+        )
+    # A policy that is printed has standard output to itself.
+    Console(stderr=chosen is not None, markup=False, emoji=False, highlight=False).print(table)
