@@ -6,6 +6,7 @@ reads the running totals from `Context.history` and says what a page adds; other
 
 import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from datetime import timedelta
 from importlib import import_module
 from typing import ClassVar, Literal
 
@@ -45,7 +46,7 @@ class Amortized(Rescorer):
 
     min_ndcg: float = 0.9
     level: Literal["item", "group"] = "item"
-    half_life: float = 7.0 * _SECONDS_PER_UNIT["d"]
+    half_life: float = timedelta(days=7).total_seconds()
 
     @field_validator("min_ndcg", mode="before")
     @classmethod
