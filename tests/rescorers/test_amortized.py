@@ -188,7 +188,7 @@ def test_half_lives(half_life):
 
 @pytest.mark.parametrize(
     "settings",
-    [{"half_life": value} for value in ("0d", "", "d", "5ms", "inf", None, True, -1)]
+    [{"half_life": value} for value in ("0d", "", "d", "5y", "inf", None, True, -1)]
     + [{"min_ndcg": value} for value in (1.1, -0.1, "nan", "high")],
 )
 def test_bad_settings(settings):
