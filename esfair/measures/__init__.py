@@ -9,8 +9,13 @@ from esfair.measures.exposure import (
     disparate_treatment_ratio,
     group_exposure,
 )
-from esfair.measures.ranked_fairness import fail_probability, fair_p_value, fair_test
+from esfair.measures.fair_limits import largest_p
+from esfair.measures.generator import randomized_merge
+from esfair.measures.individuals import order_violations, worst_rank_drop, worst_utility_loss
+from esfair.measures.prefix_shares import rkl, rnd, rrd
+from esfair.measures.ranked_fairness import fail_probability, fair_p_value, fair_test, largest_alpha
 from esfair.measures.relevance import ndcg
+from esfair.measures.representation import infeasible_index, ndkl, skew
 from esfair.measures.selection import impact_ratio, impact_ratio_of_counts
 
 __all__ = [
@@ -25,6 +30,18 @@ __all__ = [
     "group_exposure",
     "impact_ratio",
     "impact_ratio_of_counts",
+    "infeasible_index",
     "kendall_tau",
+    "largest_alpha",
+    "largest_p",
     "ndcg",
+    "ndkl",
+    "order_violations",
+    "randomized_merge",
+    "rkl",
+    "rnd",
+    "rrd",
+    "skew",
+    "worst_rank_drop",
+    "worst_utility_loss",
 ]

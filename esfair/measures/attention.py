@@ -16,6 +16,9 @@ def attention_weights(model: AttentionModel, k: int) -> tuple[float, ...]:
 
     `"log"` is 1/log2(1+j) at position j (Singh and Joachims, KDD 2018). `"geometric"` is 0.5^j:
     half of the readers stop at each position. A list is cut, or padded with 0, to `k` weights.
+
+    >>> attention_weights("geometric", 3)
+    (0.5, 0.25, 0.125)
     """
     if isinstance(model, str):
         return _named_weights(model, k)

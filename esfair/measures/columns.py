@@ -1,7 +1,9 @@
 """Lists, arrays and data-frame columns as NumPy arrays. Rows are matched by position."""
 
 import struct
+from collections.abc import Hashable, Sequence
 from itertools import repeat
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -58,6 +60,34 @@ def membership_column(values: Column, label: str) -> Codes:
         if (inside | unknown | (array == 0)).all():
             return np.where(unknown, UNKNOWN, inside).astype(np.uint8)
     return _codes_of_list(array.tolist(), label)
+
+
+def label_column(values: Column, label: str, known: Sequence[Hashable]) -> Indexes:
+    """Each value's place in `known`, or -1."""
+    places = {value: place for place, value in enumerate(known)}
+    try:
+        return np.fromiter(map(places.get, _array(values, label).tolist(), repeat(-1)), np.intp)
+    except TypeError:
+        raise ValueError(f"{label} must hold one label in each row") from None
+
+
+def index_column(values: Column, label: str, count: int) -> Indexes:
+    """The column as distinct row numbers below `count`."""
+    numbers = finite_column(values, label)
+    if len(rows := np.flatnonzero((numbers < 0) | (numbers >= count) | (numbers % 1 != 0))):
+        raise ValueError(
+            f"{label} has {numbers[rows[0]]:g} in row {rows[0]}, "
+            f"expected the number of one of the {count} items, counted from 0"
+        )
+    indexes = numbers.astype(np.intp)
+    if len(repeated := np.flatnonzero(np.bincount(indexes) > 1)):
+        raise ValueError(f"{label} has item {repeated[0]} more than once")
+    return indexes
+
+
+def check_whole(name: str, value: object, least: int) -> None:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"got {name}={value!r}, expected a whole number, {least} or more")
 
 
 def check_length(column: NDArray[Any], label: str, count: int) -> None:

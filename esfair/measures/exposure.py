@@ -30,7 +30,10 @@ def group_exposure(exposure: Column, members: Column) -> float | None:
     """The mean attention that a group's items get.
 
     Singh and Joachims, KDD 2018: Exp = sum of the members' exposure / number of members. From 0
-    to the first position's attention. None for an empty group.
+    to the first position's attention; the others' value is parity. None for an empty group.
+
+    >>> group_exposure([1, 0.5, 0.25, 0], members=[0, 1, 0, 1])
+    0.25
     """
     attention, codes = _read(exposure, members)
     inside = attention[codes == INSIDE]
@@ -42,6 +45,9 @@ def demographic_parity_ratio(exposure: Column, members: Column) -> float | None:
 
     Singh and Joachims, KDD 2018: Exp(group) / Exp(others). From 0 up; 1 is parity, and more
     favours the group. None if either side is empty or the others get no attention.
+
+    >>> demographic_parity_ratio([1, 0.5, 0.25, 0], members=[0, 1, 0, 1])
+    0.4
     """
     attention, codes = _read(exposure, members)
     return _ratio("demographic_parity", attention, codes, np.ones(len(codes)))
@@ -53,6 +59,9 @@ def disparate_treatment_ratio(exposure: Column, members: Column, scores: Column)
     Singh and Joachims, KDD 2018: (Exp / U)(group) / (Exp / U)(others), with U the mean score.
     From 0 up; 1 is parity, and more favours the group. None if either side is empty or has U = 0,
     or the others get no attention. Scores that are all equal count as equal merit, even if 0.
+
+    >>> round(disparate_treatment_ratio([1, 0.5, 0.25, 0], [0, 1, 0, 1], scores=[4, 3, 2, 1]), 4)
+    0.6
     """
     return _merit_ratio("disparate_treatment", exposure, members, scores)
 
@@ -64,6 +73,9 @@ def disparate_impact_ratio(exposure: Column, members: Column, scores: Column) ->
     times exposure and U the mean score. From 0 up; 1 is parity, and more favours the group. None
     if either side is empty or has U = 0, or the others get no clicks. Scores that are all equal
     count as equal merit, even if 0.
+
+    >>> round(disparate_impact_ratio([1, 0.5, 0.25, 0], [0, 1, 0, 1], scores=[4, 3, 2, 1]), 4)
+    0.5
     """
     return _merit_ratio("disparate_impact", exposure, members, scores)
 

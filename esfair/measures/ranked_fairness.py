@@ -7,18 +7,23 @@ chance p. A ranking passes at some level if F(protected in the top i; i, p) > le
 import math
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from numbers import Integral, Real
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
 
-from esfair.measures.columns import INSIDE, Column, Floats, membership_column
+from esfair.measures.columns import Column, Flags, Floats, Indexes, check_whole, member_flags
+
+DEFAULT_ALPHA = 0.1
 
 # A value this close above a limit is equal to it: 1 - 0.9 and 0.1 differ only by rounding.
 _TIE = 1 + 1e-12
 # The same allowance for an F value that was reached by two routes, each with its own rounding.
 _SAME_VALUE = 1 + 1e-10
 _NEGLIGIBLE = 1e-280
+_LOST_IN_ROUNDING = 1e-30
+# Up to here, which covers the proxy, quadratic work costs less than importing SciPy.
+_LONGEST_SHORT_RANKING = 10_000
 
 
 class _Table(NamedTuple):
@@ -29,17 +34,19 @@ class _Table(NamedTuple):
     highest: float
 
 
-def m_table(k: int, p: float, alpha: float = 0.1, adjust: bool = True) -> list[int]:
+def m_table(k: int, p: float, alpha: float = DEFAULT_ALPHA, adjust: bool = True) -> list[int]:
     """The fewest protected items that each of the top 1 to `k` may hold.
 
     Zehlike et al., CIKM 2017: m(i) is the least x with F(x; i, p) > level, from 0 to i. The level
     is `alpha` if `adjust` is false. Otherwise it is lowered to give the strictest table whose
     `fail_probability` is at most `alpha`. A table of zeros can reject nothing.
+
+    >>> m_table(10, p=0.5)
+    [0, 0, 0, 0, 1, 1, 1, 2, 2, 3]
     """
-    if not isinstance(k, Integral) or k < 1:
-        raise ValueError(f"got k={k!r}, expected a whole number, 1 or more")
-    _check_probability("p", p)
-    _check_probability("alpha", alpha)
+    check_whole("k", k, least=1)
+    check_probability("p", p)
+    check_probability("alpha", alpha)
     return list(cached_table(int(k), float(p), float(alpha), bool(adjust)))
 
 
@@ -66,8 +73,11 @@ def fail_probability(table: Sequence[int], p: float) -> float:
 
     Each position is protected with chance `p`, independently: the null model of Zehlike et al.,
     CIKM 2017. Exact, from 0 to 1, and 0 for a table of zeros.
+
+    >>> fail_probability([0, 0, 0, 1, 1, 1, 2, 2, 3, 3], p=0.5)
+    0.12890625
     """
-    _check_probability("p", p)
+    check_probability("p", p)
     rises = []  # (positions since the last rise, size of this one)
     last_position = minimum = 0
     for position, count in enumerate(table, start=1):
@@ -87,18 +97,30 @@ def fail_probability(table: Sequence[int], p: float) -> float:
         minimum -= rise
         if not len(passing):
             break
+        # The luckiest rankings are the least likely to fail. Dropping them keeps the work for k
+        # positions to k sqrt(k).
+        while len(passing) > 1 and passing[-1] < _LOST_IN_ROUNDING * passing[len(passing) // 2]:
+            passing = passing[:-1]
     return min(math.fsum(failed), 1.0)
 
 
-def fair_test(protected: Column, p: float, alpha: float = 0.1, adjust: bool = True) -> bool:
+def fair_test(
+    protected: Column, p: float, alpha: float = DEFAULT_ALPHA, adjust: bool = True
+) -> bool:
     """Whether every prefix of a ranking holds the protected items that `m_table` asks for.
 
     The ranked group fairness condition of Zehlike et al., CIKM 2017. `protected` has one entry
     per position; None is not protected. An empty ranking passes, and so does one without
     protected items if the table is all zeros.
+
+    >>> fair_test([0, 0, 0, 1, 0, 0, 1, 0, 0, 1], p=0.5)
+    True
     """
-    members = (membership_column(protected, "protected") == INSIDE).tolist()
-    return first_unmet(members, m_table(len(members) or 1, p, alpha, adjust)) is None
+    inside = member_flags(protected, "protected")
+    if adjust and len(inside) > _LONGEST_SHORT_RANKING:
+        check_probability("alpha", alpha)
+        return fair_p_value(inside, p) > alpha * _TIE  # one table, where adjusting tries dozens
+    return first_unmet(inside.tolist(), m_table(len(inside) or 1, p, alpha, adjust)) is None
 
 
 def first_unmet(protected: Iterable[bool | None], table: Iterable[int]) -> int | None:
@@ -119,20 +141,52 @@ def fair_p_value(protected: Column, p: float, k: int | None = None) -> float:
     Zehlike et al., CIKM 2017. From 0 to 1; the adjusted test passes exactly if it is above alpha.
     Give `k` if `protected` is only the start of a ranking that is tested to `k`. An empty ranking
     gives 1, and n positions without a protected item give (1 - p)^n.
+
+    >>> fair_p_value([0, 0, 0, 1, 0, 0, 1, 0, 0, 1], p=0.5)
+    0.12890625
     """
-    _check_probability("p", p)
-    counts = np.cumsum(membership_column(protected, "protected")[:k] == INSIDE).tolist()
-    chances, step = np.ones(1), np.array([1 - p, p])
-    level = 1.0
-    for count in counts:
-        chances = np.convolve(chances, step)
-        level = min(level, float(chances[: count + 1].sum()))
+    if k is not None:
+        check_whole("k", k, least=0)
+    inside = member_flags(protected, "protected")[:k]
+    level = largest_alpha(inside, p)
     if level < _NEGLIGIBLE:
         return 0.0
     level *= _SAME_VALUE
     if level >= 1:
         return 1.0
-    return fail_probability(_table_at(level, k or len(counts), p).minimums, p)
+    return fail_probability(_table_at(level, k or len(inside), p).minimums, p)
+
+
+def largest_alpha(protected: Column, p: float) -> float:
+    """The significance up to which a ranking passes the unadjusted FA*IR test.
+
+    The ranked group fairness measure of Zehlike et al., CIKM 2017: the least F(protected in the
+    top i; i, p). The test passes exactly below it. From 0 to 1; more is better for the group, and
+    no one value is parity. An empty ranking gives 1, and n positions without a protected item
+    give (1 - p)^n.
+
+    >>> largest_alpha([0, 0, 0, 1, 0, 0, 1, 0, 0, 1], p=0.5)
+    0.08984375
+    """
+    check_probability("p", p)
+    inside = member_flags(protected, "protected")
+    if len(inside) > _LONGEST_SHORT_RANKING:
+        from scipy.special import betaincc
+
+        counts, sizes = weakest_prefixes(inside)
+        return float(betaincc(counts + 1, sizes - counts, p).min(initial=1.0))
+    chances, step = np.ones(1), np.array([1 - p, p])
+    level = 1.0
+    for count in np.cumsum(inside).tolist():
+        chances = np.convolve(chances, step)
+        level = min(level, float(chances[: count + 1].sum()))
+    return level
+
+
+def weakest_prefixes(inside: Flags) -> tuple[Indexes, Indexes]:
+    """The counts and sizes at which F can be least: where each run of other items ends."""
+    ends = np.flatnonzero(~inside & np.append(inside[1:], True))
+    return np.cumsum(inside)[ends], ends + 1
 
 
 def _table_at(level: float, k: int, p: float) -> _Table:
@@ -169,6 +223,6 @@ def _binomials(sizes: set[int], p: float, length: int) -> dict[int, Floats]:
     return found
 
 
-def _check_probability(name: str, value: object) -> None:
+def check_probability(name: str, value: object) -> None:
     if not isinstance(value, Real) or not 0 < float(value) < 1:
         raise ValueError(f"got {name}={value!r}, expected a number above 0 and below 1")
