@@ -5,7 +5,7 @@ import importlib
 import os
 import platform
 
-PARTS = ("latency", "overhead", "report", "soak", "solvers", "rescorers", "training")
+PARTS = ("latency", "overhead", "report", "rerank", "soak", "solvers", "rescorers", "training")
 
 
 def main() -> None:

@@ -85,8 +85,9 @@ def _record(hit: Any, number: int) -> dict[str, Any]:
 
 def _syntax_error(text: str) -> str | None:
     """Look again with the standard parser, which knows the line."""
+    constants: list[str] = []
     try:
-        json.loads(text)
+        json.loads(text, parse_constant=constants.append)
     except json.JSONDecodeError as error:
         return f"line {error.lineno}, character {error.colno}: {error.msg}. It is not valid JSON."
-    return None
+    return f"JSON has no {constants[0]}. Write null in its place." if constants else None

@@ -42,7 +42,7 @@ def read_workbook(source: str, content: bytes, sheet_name: str | None) -> Table:
 
 
 def _choose_sheet(book: "CalamineWorkbook", name: str | None) -> tuple["CalamineSheet", list[str]]:
-    """The named sheet, or else the first visible one that holds anything, with a note of others."""
+    """The named sheet, or else the first visible one with room for a header and a row."""
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
     sheets = [about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
@@ -50,15 +50,15 @@ def _choose_sheet(book: "CalamineWorkbook", name: str | None) -> tuple["Calamine
     if name is not None:
         for about in sheets:
             if about.name.strip().casefold() == name.strip().casefold():
-                return book.get_sheet_by_name(about.name), []
+                return book.get_sheet_by_name(about.name, load_merged_cells=True), []
         raise TableError(f"it has no sheet {name!r}. Its sheets are {names}.")
     for about in sheets:
         if about.visible == SheetVisibleEnum.Visible:
-            sheet = book.get_sheet_by_name(about.name)
-            if sheet.height:
+            sheet = book.get_sheet_by_name(about.name, load_merged_cells=True)
+            if sheet.height > 1:
                 note = f"read the sheet {about.name!r} of {names}. Choose with --sheet."
                 return sheet, [note] if len(sheets) > 1 else []
-    raise TableError("it has no rows.")
+    raise TableError(f"no visible sheet has a header and rows. Its sheets are {names}.")
 
 
 def _rows(sheet: "CalamineSheet") -> list[Row]:

@@ -61,10 +61,10 @@ def test_a_cell_merged_downwards_is_in_each_row(book):
 
 
 def test_sheets_are_chosen_by_name_or_announced(book):
-    path = book(Empty=[], Old=[["id"], ["x"]], People=ROWS)
+    path = book(Cover=[["Applicants"]], Old=[["id"], ["x"]], People=ROWS)
     assert read_table(path, sheet="people").columns == COLUMNS
-    assert "read the sheet 'Old' of 'Empty', 'Old', 'People'" in read_table(path).notes[0]
-    with pytest.raises(TableError, match="no sheet 'New'. Its sheets are 'Empty', 'Old'"):
+    assert "read the sheet 'Old' of 'Cover', 'Old', 'People'" in read_table(path).notes[0]
+    with pytest.raises(TableError, match=r"no sheet 'New'\. Its sheets are 'Cover', 'Old'"):
         read_table(path, sheet="New")
 
 

@@ -106,6 +106,7 @@ REFUSED = {
     "report.pdf": ("", "must end in one of .csv"),
     "cut.json": ('[\n{"id": 1},\n{"id": ', "line 3, character 8"),
     "numbers.json": ('[{"id": 1}, 2]', "item 2 of its array is not a JSON object"),
+    "nan.json": ('[{"score": NaN}]', "JSON has no NaN"),
     "none.json": ("[]", "no rows"),
     "deep.json": ("[" * 100_000, "nested too deeply"),
     "both.ndjson": ('{"id": 1, "ID": 2}', "a record has both 'id' and 'ID'"),
