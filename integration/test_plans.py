@@ -7,11 +7,8 @@ from itertools import count
 
 import pytest
 
-from esfair.search.plans import planner as planning
-from esfair.search.plans.costs import Strategy
 from esfair.search.plans.planner import Planner
-from esfair.search.plans.whole_window import whole_window
-from integration.support.direct import coverage_of, run_search
+from integration.support.direct import Forced, Reference, coverage_of, run_search
 from integration.support.people import SKILLS, WOMEN, by_merit, exposure_policy, fair_policy
 from integration.support.servers import forward_to, http_server
 from integration.support.web import hits, ids
@@ -36,25 +33,6 @@ EXTRAS = [
     {"collapse": {"field": "team"}},
     {"collapse": {"field": "team", "inner_hits": {"name": "team", "size": 2}}},
 ]
-
-
-class Reference:
-    fetch_page = staticmethod(whole_window)
-
-
-class Forced(Planner):
-    """Takes the given strategy wherever the planner's own rules allow it."""
-
-    def __init__(self, head, further=0, request_cost=5):
-        super().__init__()
-        self.choice = head, further, request_cost
-
-    def _begin(self, situation):
-        spare, further, request_cost = self.choice
-        head = 0 if spare is None else situation.reach + spare
-        if not situation.has_shape:
-            head, further = head or situation.reach, situation.window
-        return planning._History(Strategy(head, min(further, situation.window), request_cost))
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -47,7 +47,7 @@ def test_ranking_needs_no_scipy():
     )
 
 
-@pytest.mark.parametrize("page", ["library.md", "methods/fair.md"])
+@pytest.mark.parametrize("page", ["library.md", "methods/fair.md", "measures.md"])
 def test_the_documented_examples(page):
     text = (DOCS / page).read_text(encoding="utf-8").replace("```", "")
     examples = doctest.DocTestParser().get_doctest(text, {}, page, page, 0)

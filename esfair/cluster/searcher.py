@@ -63,7 +63,7 @@ class Searcher:
             reply = await self._current(asked.subject, asked.search, coverage)
             if reply.outcome and (policy := reply.outcome.policy).rescorer.keeps_ledger:
                 # No budget: a page that has been charged must be served.
-                return await self._run(charged(reply), _ranks_slowly(policy), math.inf)
+                return await self._run(charged(reply), policy.is_slow, math.inf)
             return reply
         except StoreError:
             lost = FailedError(Reason.STORE_UNAVAILABLE, "The ledger is unavailable; see the log.")
@@ -95,7 +95,7 @@ class Searcher:
     async def _fair(self, search: Search, coverage: Coverage) -> Reply:
         policy = coverage.policy
         is_slow = sum(map(len, search.body.values())) > LARGE_REQUEST_BYTES
-        is_slow = is_slow or _ranks_slowly(policy)
+        is_slow = is_slow or policy.is_slow
         is_slow = is_slow or bool(search.requested)  # its table may not be built yet
         exchange = fair_search(search, coverage, self._catalog.planners[policy.name], time.time())
         try:
@@ -141,10 +141,6 @@ class Searcher:
 
 async def off_loop_if(is_slow: bool, work: Callable[..., T], *arguments: object) -> T:
     return await asyncio.to_thread(work, *arguments) if is_slow else work(*arguments)
-
-
-def _ranks_slowly(policy: Policy) -> bool:
-    return policy.rescorer.is_slow(policy.k, policy.window, len(policy.groups))
 
 
 def _advance(exchange: Exchange[Reply], answer: object) -> Fetch | Read | Write | Reply:

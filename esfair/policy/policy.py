@@ -3,7 +3,8 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 from typing import Annotated, Literal
 
 from pydantic import (
@@ -19,6 +20,7 @@ from pydantic import (
 )
 
 from esfair.measures.attention import attention_weights
+from esfair.measures.catalog import MEASURES, Needs, is_much_work
 from esfair.policy.durations import Duration
 from esfair.policy.groups import (
     AllGroup,
@@ -29,6 +31,7 @@ from esfair.policy.groups import (
     parts_first,
 )
 from esfair.policy.indices import Indices, unmet_naming_rule
+from esfair.policy.measures import parse_measures
 from esfair.policy.rescorer import check_named_groups, parse_rescorer
 from esfair.policy.validation import (
     Name,
@@ -72,6 +75,7 @@ class Policy(Section):
     sorted: Literal["skip", "reorder"] = "skip"
     scores: Literal["descending", "original"] = "descending"
     diagnostics: Literal["summary", "none", "full"] = "summary"
+    measures: Annotated[tuple[str, ...], BeforeValidator(parse_measures)] = ()
     attention: Literal["log", "geometric"] | tuple[float, ...] = "log"
 
     _is_logged: bool = False  # not a setting: it is no key of the file and no part of `revision`
@@ -98,9 +102,45 @@ class Policy(Section):
         return tuple(dict.fromkeys(g.field for g in groups if not isinstance(g, AllGroup)))
 
     @cached_property
+    def fixed_shares(self) -> dict[str, float]:
+        """The target shares that the rescorer gives as numbers."""
+        shares = getattr(self.rescorer, "shares", None) or getattr(self.rescorer, "min_shares", {})
+        return {name: share for name, share in shares.items() if not isinstance(share, str)}
+
+    @cached_property
+    def counted_groups(self) -> tuple[str, ...]:
+        """The groups whose count among all matches the rescorer or a measure needs."""
+        counted = self.rescorer.matching_groups()
+        return tuple(
+            name
+            for name in self.groups
+            if name in counted
+            or Needs.MATCHES in self._measures_need
+            or (Needs.TARGET in self._measures_need and not self.fixed_shares.get(name))
+        )
+
+    @cached_property
+    def needs_window(self) -> bool:
+        return self.rescorer.needs_window or Needs.WINDOW in self._measures_need
+
+    @cached_property
+    def is_slow(self) -> bool:
+        """Whether one search can take too long for the event loop."""
+        return (
+            self.rescorer.is_slow(self.k, self.window, len(self.groups))
+            or Needs.THREAD in self._measures_need
+            or is_much_work(len(self.measures) * len(self.groups), self.k, self.window)
+        )
+
+    @cached_property
+    def _measures_need(self) -> Needs:
+        return reduce(or_, [MEASURES[name] for name in self.measures], Needs.NOTHING)
+
+    @cached_property
     def revision(self) -> str:
         """Six hex digits that follow what the policy does, however the file spells it."""
-        settings = self.model_dump(mode="json", exclude={"name", "groups"})
+        # Defaults stay out, so that a release with a new key keeps the revisions in old logs.
+        settings = self.model_dump(mode="json", exclude={"name", "groups"}, exclude_defaults=True)
         settings["groups"] = {name: _meaning(group) for name, group in self.groups.items()}
         # The one order that has an effect: a hit in several groups counts for the first named.
         settings["method"] = [self.rescorer.name, *self.rescorer.named_groups()]
@@ -167,6 +207,13 @@ class Policy(Section):
             check_named_groups(rescorer, info.data["groups"])
             return rescorer.for_groups(tuple(info.data["groups"]))
         return rescorer
+
+    @field_validator("measures")
+    @classmethod
+    def _need_full_diagnostics(cls, names: tuple[str, ...], info: ValidationInfo) -> object:
+        if names and info.data.get("diagnostics", "full") != "full":
+            raise problem("can reveal which hit is in a group; add diagnostics: full to allow that")
+        return names
 
     @field_validator("attention", mode="before")
     @classmethod

@@ -85,7 +85,7 @@ class AttributeReader:
     @cached_property
     def needed_counts(self) -> list[Query]:
         """For the groups whose counts the policy cannot do without."""
-        names = self._policy.rescorer.matching_groups()
+        names = self._policy.counted_groups
         return [self.group_query(name) for name in names]
 
     @cached_property

@@ -40,7 +40,7 @@ def decide(
     """
     policy, reach = job.policy, job.reach
     complete = complete or len(rows) >= job.window
-    if policy.rescorer.needs_window and not complete:
+    if policy.needs_window and not complete:
         return None
     in_window = rows[: job.window]
     columns = list(zip(*in_window, strict=True)) or [()] * len(policy.groups)

@@ -64,8 +64,9 @@ def fetch_listing(job: Job, fetch: Fetch, *, is_first: bool) -> Exchange[Listing
 
 
 def fetch_counted(job: Job, fetch: Fetch, *, is_first: bool) -> Exchange[Response]:
-    """Fetch, and on the way learn the shares that the policy gives as `matching`."""
-    must_count = is_first and job.policy.rescorer.matching_groups() and not job.share_depth
+    """Fetch, and on the way count the groups among all matches, if anything needs that."""
+    is_needed = job.policy.counted_groups or job.policy.is_logged
+    must_count = is_first and is_needed and not job.share_depth
     if must_count:
         matching.add_counts(job, fetch.body)
     response = yield from fetch_response(fetch)

@@ -42,7 +42,7 @@ def take_counts(job: Job, response: Response) -> Matches:
         response.members["aggregations"] = codec.raw(aggregations)
     else:
         response.members.pop("aggregations", None)
-    names = job.policy.rescorer.matching_groups()
+    names = job.policy.counted_groups
     if ours is None:  # no shard was searched
         return Matches(0, dict.fromkeys(names, 0))
     pool = codec.value_of(ours)

@@ -7,6 +7,7 @@ from esfair.policy.policy import Policy
 from esfair.rescorers.base import Figures
 from esfair.search.decision import STANDARD_DEPTH, Decision
 from esfair.search.job import Job
+from esfair.search.measuring import measure
 from esfair.search.plugin import PLUGIN_POLICY
 from esfair.search.reasons import ABOUT_MAPPINGS, LeftPlainError
 
@@ -88,6 +89,8 @@ def _measurements(job: Job, decision: Decision) -> dict[str, Any]:
         measured["order_id"] = job.order_id
     if job.policy.diagnostics == "full":
         measured["plain_positions"] = [position + 1 for position in decision.page]
+    if job.policy.measures:
+        measured["measures"] = measure(job, decision)
     return measured
 
 

@@ -12,7 +12,30 @@ from esfair.search.coverage import Coverage
 from esfair.search.exchange import OWN_REQUEST, Answer
 from esfair.search.fields import FieldCaps, names_to_ask_about
 from esfair.search.flow import fair_search
+from esfair.search.plans import planner as planning
+from esfair.search.plans.costs import Strategy
+from esfair.search.plans.planner import Planner
+from esfair.search.plans.whole_window import whole_window
 from esfair.search.request import Search
+
+
+class Reference:
+    fetch_page = staticmethod(whole_window)
+
+
+class Forced(Planner):
+    """Takes the given strategy wherever the planner's own rules allow it."""
+
+    def __init__(self, head, further=0, request_cost=5):
+        super().__init__()
+        self.choice = head, further, request_cost
+
+    def _begin(self, situation):
+        spare, further, request_cost = self.choice
+        head = 0 if spare is None else situation.reach + spare
+        if not situation.has_shape:
+            head, further = head or situation.reach, situation.window
+        return planning._History(Strategy(head, min(further, situation.window), request_cost))
 
 
 def coverage_of(cluster, index, settings, covered=None):

@@ -27,6 +27,7 @@ def test_defaults(build_policy):
         "sorted": "skip",
         "scores": "descending",
         "diagnostics": "summary",
+        "measures": (),
         "attention": "log",
     }
     assert pickle.loads(pickle.dumps(policy)) == policy
@@ -87,13 +88,19 @@ def test_fixed_words_ignore_case_and_names_do_not(parse, policy_file):
         ("windw", 50, ": unknown key; did you mean 'window'?"),
         ("Window", 50, ": unknown key; did you mean 'window'?"),
         ("alpha", 0.1, ": does not belong here; move it under rescorer, with type: fair"),
+        ("measures", "[ndgc]", ": got a list, expected names of measures; did you mean 'ndcg'?"),
+        (
+            "measures",
+            "all",
+            ": can reveal which hit is in a group; add diagnostics: full to allow that",
+        ),
         ("workers", 2, ": does not belong here; move it to the top level"),
         (
             "colour",
             "red",
             ": unknown key; the keys here are indices, groups, k, window, rescorer, mode, "
             "rollout, time_budget, on_error, on_unsupported, sorted, scores, diagnostics, "
-            "attention",
+            "measures, attention",
         ),
         ("name", "other", ": a policy's name is its key under policies; remove this key"),
         ("k", "ten", ": got 'ten', expected a whole number"),

@@ -19,7 +19,7 @@ async def group_findings(census: Census, policy: Policy) -> list[Finding]:
     for name in filter(census.can_read, policy.groups):
         count = await census.count(name)
         findings.append(Finding("note", _figures(policy, name, count, total)))
-        if count.why_sampled and name in policy.rescorer.matching_groups():
+        if count.why_sampled and name in policy.counted_groups:
             problem = f"The share of `{name}` cannot be `matching`: give a number."
             findings.append(Finding("error", f"{problem} {count.why_sampled}"))
         if count.unmatched_values or not count.members:

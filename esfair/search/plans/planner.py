@@ -100,7 +100,7 @@ def _situation(job: Job) -> Situation:
         and "collapse" not in job.search.body  # a post filter would change each group's head
         and b'"inner_hits"' not in job.canonical_query  # they need their hit's id
     )
-    return Situation(job.start, job.reach, job.window, has_shape, job.policy.rescorer.needs_window)
+    return Situation(job.start, job.reach, job.window, has_shape, job.policy.needs_window)
 
 
 def _learn(history: _History, situation: Situation, page: Page) -> None:
