@@ -98,7 +98,7 @@ def _fair(rescorer: Fair, policy: Policy) -> Iterator[str]:
     if others:
         yield "A result that is in several of these groups counts for the first one named."
         if rescorer.matching_groups():
-            yield "Targets that follow the matches are scaled down if they leave no room for others."
+            yield "Targets that follow the matches are scaled down if they would fill the list."
     elif not isinstance(share, str):
         least = cached_table(policy.k, share, rescorer.alpha, rescorer.adjust)[-1]
         yield f"This asks for at least {least:,} of the first {policy.k:,} from {_quoted(group)}."
