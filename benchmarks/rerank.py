@@ -44,6 +44,7 @@ def run(scale: float) -> None:
     )
     with tempfile.TemporaryDirectory(prefix="esfair-") as folder:
         Path(folder, "policy.yml").write_text(POLICY)
+        duckdb.execute("SET enable_progress_bar = false")
         for name in {case[0] for case in CASES}:
             duckdb.execute(f"COPY ({PEOPLE}) TO ?", [str(Path(folder, name))])
         for case in CASES:

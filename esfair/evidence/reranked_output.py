@@ -11,7 +11,7 @@ from esfair.policy.policy import Policy
 from esfair.tables import Table
 from esfair.tables.cells import csv_lines
 
-ROWS_AT_ONCE = 10_000
+ROWS_AT_ONCE = 2_000
 MOST_NAMED_QUERIES = 5
 COUNTS = ("before", "after", "unknown")
 
@@ -27,8 +27,8 @@ def csv_blocks(table: Table, lists: Sequence[RankedList], *, verbatim: bool) -> 
     plain = np.concatenate([ranked.plain_places for ranked in lists]) + 1
     for start in range(0, len(rows), ROWS_AT_ONCE):
         block = slice(start, start + ROWS_AT_ONCE)
-        parts = zip(fair[block].tolist(), plain[block].tolist(), lines[rows[block]], strict=True)
-        yield "\n".join([f"{new},{old},{line}" for new, old, line in parts])
+        parts = np.column_stack([fair[block], plain[block], lines[rows[block]]])
+        yield "\n".join(["%d,%d,%s"] * len(parts)) % tuple(parts.ravel().tolist())
 
 
 def _unused(name: str, table: Table) -> str:
@@ -71,5 +71,5 @@ def _verdict(lists: Sequence[RankedList]) -> str:
         return f"Constraint: {before} before, {after} after"
     more = ", ..." if len(unmet) > MOST_NAMED_QUERIES else ""
     named = f". NOT met in {', '.join(unmet[:MOST_NAMED_QUERIES])}{more}" if unmet else ""
-    met = len(lists) - len(unmet)
-    return f"Constraint: met in {met_before:,} queries before, {met:,} after{named}"
+    total, met = len(lists), len(lists) - len(unmet)
+    return f"Constraint: met in {met_before:,} of {total:,} queries before, {met:,} after{named}"

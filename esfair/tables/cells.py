@@ -5,9 +5,11 @@ from collections.abc import Iterable, Sequence
 
 from esfair.tables.numbers import ANY_NUMBER
 
-_FORMULA_START = re.compile(r"[\t\r]|\s*[-+=@]")
-_LATER_FORMULA_START = re.compile(rf"\0(?:{_FORMULA_START.pattern})")
-_NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]')  # some spreadsheets also split at ; and tabs
+_SIGNS, _CONTROLS = "-+=@", "\t\r"
+_QUOTED = ',;"\t\r\n'  # some spreadsheets also split at semicolons and tabs
+
+_FORMULA_START = re.compile(rf"[{_CONTROLS}]|\s*[{_SIGNS}]")
+_NEEDS_QUOTES = re.compile(f"[{_QUOTED}]")
 
 
 def as_cell(text: str) -> str:
@@ -22,11 +24,14 @@ def csv_lines(columns: Iterable[Sequence[str]], *, verbatim: bool = False) -> li
 
 
 def _written(cells: Sequence[str], verbatim: bool) -> Sequence[str]:
-    # Most columns need no change, and one search of a whole column shows it.
-    whole = "\0" + "\0".join(cells)
-    if not verbatim and _LATER_FORMULA_START.search(whole):
-        cells = list(map(as_cell, cells))
-    return list(map(_quoted, cells)) if _NEEDS_QUOTES.search(whole) else cells
+    # Most columns need no change, and a look at a whole column shows it.
+    whole = "".join(cells)
+    if not verbatim and any(mark in whole for mark in _SIGNS + _CONTROLS):
+        starts = map(_FORMULA_START.match, cells)
+        cells = [
+            as_cell(cell) if start else cell for cell, start in zip(cells, starts, strict=True)
+        ]
+    return list(map(_quoted, cells)) if any(mark in whole for mark in _QUOTED) else cells
 
 
 def _quoted(cell: str) -> str:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
+import numpy as np
 
 # Extensions that are not built in would be fetched from the network.
 OFFLINE: dict[str, str | bool | int | float | list[str]] = {"autoinstall_known_extensions": False}
@@ -30,5 +31,9 @@ def tidy_columns(rows: duckdb.DuckDBPyRelation) -> list[list[str]]:
     cells = ", ".join(
         f"coalesce(nfc_normalize(trim({name})), '') AS {name}" for name in rows.columns
     )
-    filled = " OR ".join(f"{name} <> ''" for name in rows.columns)
-    return [column.tolist() for column in rows.project(cells).filter(filled).fetchnumpy().values()]
+    columns = list(rows.project(cells).fetchnumpy().values())
+    # A filter in DuckDB would compute every cell twice.
+    empty = np.arange(len(columns[0]))
+    for column in columns:
+        empty = empty[column[empty] == ""]
+    return [(np.delete(column, empty) if len(empty) else column).tolist() for column in columns]

@@ -1,6 +1,7 @@
 """JSON by its content: an array of records, a saved search response, or a record on each line."""
 
 import json
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -13,24 +14,21 @@ from esfair.tables.table import Table
 
 HIT_KEYS = ("_id", "_index", "_score")
 
+_RECORD_AND_MORE = re.compile(r".*\}[ \t]*\n\s*\S")
+
 
 def read_json(source: str, text: str) -> Table:
     start = text.lstrip()
     try:
         if start.startswith("["):
             return _read_array(source, msgspec.json.decode(start, type=list[msgspec.Raw]))
-        if _is_record_a_line(start):
+        if not start or _RECORD_AND_MORE.match(start):
             return read_json_lines(source, text)
         return _read_object(source, text)
     except (msgspec.DecodeError, json.JSONDecodeError) as error:
         raise TableError(_syntax_error(text) or f"{error}.") from None
     except RecursionError:
         raise TableError("its JSON is nested too deeply.") from None
-
-
-def _is_record_a_line(text: str) -> bool:
-    first, _, rest = text.partition("\n")
-    return not first or (first.rstrip().endswith("}") and bool(rest.strip()))
 
 
 def _read_array(source: str, records: list[msgspec.Raw]) -> Table:

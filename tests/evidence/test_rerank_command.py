@@ -99,7 +99,7 @@ def test_each_query_is_ranked_apart(run):
     result = run("--score score --by Q", table)
     assert column(result) == [*FAIR_ORDER, *FAIR_ORDER, "x"]
     assert column(result, "fair_rank") == list("12345123451")
-    assert "met in 1 queries before, 3 after" in result.stderr
+    assert "met in 1 of 3 queries before, 3 after" in result.stderr
 
 
 def test_queries_draw_independently(run):
