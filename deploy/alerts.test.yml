@@ -77,6 +77,18 @@ tests:
           - exp_labels: {severity: warning, instance: a}
             exp_annotations: {summary: 'a serves an older policy file, and could not restart.'}
 
+  - name: records that are lost, beside ones that are only late
+    interval: 1m
+    input_series:
+      - {series: 'esfair_decision_records_total{instance="a", result="dropped"}', values: 0+9x5}
+      - {series: 'esfair_decision_records_total{instance="b", result="delayed"}', values: 0+9x5}
+    alert_rule_test:
+      - alertname: EsfairDecisionsLost
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations: {summary: The decision log of a is losing records.}
+
   - name: 5% of requests are slow, beside 0.5%
     interval: 1m
     input_series:

@@ -44,6 +44,12 @@ groups:
         annotations:
           summary: '{{ $labels.instance }} serves an older policy file, and could not restart.'
 
+      - alert: EsfairDecisionsLost
+        expr: sum by (instance) (rate(esfair_decision_records_total{result="dropped"}[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The decision log of {{ $labels.instance }} is losing records.
+
       - alert: EsfairSlow
         expr: |
           histogram_quantile(

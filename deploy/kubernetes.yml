@@ -43,7 +43,7 @@ spec:
       labels: {app: esfair}
     spec:
       automountServiceAccountToken: false
-      terminationGracePeriodSeconds: 35  # more than the pause plus `limits.drain_timeout`
+      terminationGracePeriodSeconds: 40  # the pause, `limits.drain_timeout`, and time to spare
       securityContext:
         runAsNonRoot: true
         runAsUser: 10001

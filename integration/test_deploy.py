@@ -48,15 +48,17 @@ def promtool(require):
 
 
 @pytest.fixture(scope="module")
-def metrics_page(make_index, start_proxy, cluster):
+def metrics_page(make_index, start_proxy, cluster, tmp_path_factory):
     """From a proxy that has done everything that makes a series appear."""
     upstream = [cluster.url, f"http://127.0.0.1:{free_port()}"]
     policies = {'the "people"': fair_policy([make_index(INDEX)])}
-    proxy = start_proxy(policies, upstream, admin="127.0.0.1:0", workers=2)
+    log = {"path": str(tmp_path_factory.mktemp("log") / "decisions.ndjson")}
+    proxy = start_proxy(policies, upstream, admin="127.0.0.1:0", workers=2, decision_log=log)
     for body in ({"query": by_merit()}, {"size": 0}, b'{"query":' * 1000):
         proxy.send("POST", f"/{INDEX}/_search", body)
     os.kill(proxy.process.pid, signal.SIGHUP)
     assert eventually(lambda: metric(proxy, "reloads_total"))
+    assert eventually(lambda: metric(proxy, "decision_records_total"))
     return Web(proxy.process.admin_url).send("GET", "/metrics").data.decode()
 
 
