@@ -269,6 +269,7 @@ def test_a_mistake_is_named(admin, fields, message):
         ({"search": json.dumps({"query": by_merit(), "_source": False})}, "Fair order"),
         ({"search": '{"sort": ["age"]}', "trial": "sorted: reorder"}, "no score to take apart"),
         ({"policy": "lottery"}, "expected ratio"),
+        ({"trial": "# k: 5"}, "The top 20 of"),
         ({"example": "Impact ratio"}, "one viewer's draw"),
         ({"trial": "rescorer: {type: mmr, field: skills}"}, "type: mmr"),
         ({"explain": "yes", "first": "gone", "second": "gone"}, "Pick two different hits"),

@@ -20,7 +20,7 @@ _LONGEST_TEXT = 4000
 
 def trial_policy(live: Policy, text: str) -> Policy:
     """The live policy with the keys in `text` replaced. Raises FormError."""
-    if not text.strip():
+    if all(line.lstrip()[:1] in ("", "#") for line in text.splitlines()):
         return live
     kept = {key: getattr(live, key) for key in (*KEYS, "indices", "time_budget")}
     try:
