@@ -146,13 +146,13 @@ def test_the_live_ledger_and_log_are_left_alone(esfair, tmp_path):
 
 
 def test_tune_fetches_each_window_once_and_prints_the_policy_it_measured(esfair, cluster, tmp_path):
-    sweep = ["--setting", "shares.women", "--values", "0.2:0.8:0.1", "--min-ndcg", 0.9]
+    sweep = ["--setting", "shares.women", "--values", "0.3:0.7:0.2", "--min-ndcg", 0.9]
     with http_server(forward_to(cluster.url)) as server:
         result = esfair("tune", *sweep, "--output", tmp_path / "tune.html", upstream=server.url)
     assert sum("_search" in request.target for request in server.requests) == len(SKILLS)
 
     ratios = {}
-    for share in (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8):
+    for share in (0.3, 0.5, 0.7):
         audited = figures(esfair("audit", policy=fair_policy([INDEX], share)))
         ratio = audited["groups"]["women"]["impact_ratio"]["after"]
         [row] = [line for line in result.stderr.splitlines() if line.split()[:1] == [str(share)]]

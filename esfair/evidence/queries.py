@@ -47,8 +47,8 @@ class QueryFile:
         return queries
 
     def _bodies(self) -> list[Query]:
-        """None of them if the file is not one of search bodies."""
-        if self.path.suffix.lower() not in _JSON_LINES:
+        """Empty if the file is not one of search bodies, and so may be a table."""
+        if self.path.suffix.lower() not in _JSON_LINES or _text_of(self.path).lstrip()[:1] == "[":
             return []
         lines = [(n, _json_object(line, f"{self.path}, line {n}")) for n, line in _lines(self.path)]
         if not any(_is_search(body) for _, body in lines):

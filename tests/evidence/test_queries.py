@@ -26,6 +26,7 @@ def read(tmp_path):
         ("q.txt", "\ufeffnurse, night\r\n\r\n 007 \r\nnurse, night"),
         ("q.csv", 'Top searches\n\nQuery;n\n"nurse, night";3\n007;2\n;1\nnurse, night;1\n'),
         ("q.csv", 'query\n"nurse, night"\n007\n"nurse, night"\n'),
+        ("q.json", '[{"query":"nurse, night"},\n{"query":"007"},{"query":"nurse, night"}]'),
         ("q.ndjson", '{"query":"nurse, night"}\n{"query":"007"}\n{"query":"nurse, night"}\n'),
     ],
 )
