@@ -129,12 +129,17 @@ def _queries(table: Table, by: str | None) -> list[tuple[str, Indexes]]:
 
 def _feature(table: Table, field: str, policy: Policy, options: Options) -> Sequence[object]:
     """A column of numbers if it is one, as a model's must be; else its text."""
+    cells = field_cells(table, field)
+    if not any(cells):
+        raise TableError(
+            f"{table.source}: the rescorer reads {field!r}, which is empty throughout."
+        )
     try:
         numbers: list[float] = table.numbers(field, decimal=options.decimal).tolist()
     except TableError:
         if isinstance(policy.rescorer, Deltr):
             raise
-        return field_cells(table, field)
+        return cells
     return numbers
 
 

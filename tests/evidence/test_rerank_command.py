@@ -115,6 +115,12 @@ def test_a_constraint_that_cannot_be_met_is_reported(run):
     assert "NOT met after" in result.stderr
 
 
+def test_a_method_without_a_constraint_claims_none(run):
+    result = run(people=policy({"type": "mmr", "field": "gender", "lambda": 0.1}))
+    assert column(result)[:2] == ["001", "005"]
+    assert "Constraint" not in result.stderr
+
+
 def test_cells_and_headers_stay_text(run):
     table = "=id,gender,score,fair_rank\n=1+1,f,-1.5,x\n"
     assert run(table=table).stdout == (
@@ -143,6 +149,7 @@ def test_one_of_several_policies_must_be_named(run):
         ("--score score", PEOPLE.replace("gender", "sex"), FAIR, "no column 'gender'"),
         ("--score score", PEOPLE, {"type": "amortized"}, "a file has none"),
         ("--score score", PEOPLE, {"type": "mmr", "field": "score"}, "holds single numbers"),
+        ("--score score", "gender,score,a\nf,1,", {"type": "mmr", "field": "a"}, "is empty"),
         ("--score score --output none/o.csv", PEOPLE, FAIR, "there is no folder"),
     ],
 )
