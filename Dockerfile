@@ -14,7 +14,7 @@ CMD ["pytest", "-p", "no:cacheprovider", "integration"]
 
 # Last, so that a plain `docker build` makes it. Mount a policy that listens on 0.0.0.0:9201.
 FROM base AS proxy
-RUN pip install .
+RUN pip install ".[redis]"
 USER 10001
 WORKDIR /home/esfair
 EXPOSE 9201

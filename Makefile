@@ -8,8 +8,9 @@ BIN := .venv/bin
 demo: .venv/.installed-demo
 	@exec $(BIN)/esfair demo $(ARGS)
 
+# Two processes, each with its own OpenSearch. A cluster that you name can take only one.
 test: lint
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest $(if $(ESFAIR_TEST_CLUSTER),,-n 2 --dist loadfile) $(ARGS)
 
 bench: .venv/.installed-test
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -3,6 +3,7 @@
 import socket
 import ssl
 
+import pytest
 import trustme
 
 from esfair.cluster.rotation import FIRST_REST_SECONDS, LONGEST_REST_SECONDS, Rotation
@@ -65,3 +66,31 @@ def test_a_tls_client_that_hangs_up_is_not_counted_as_slow(start_proxy, tmp_path
     assert eventually(lambda: not metric(proxy, "requests_in_flight"))
     stalled.close()
     assert metric(proxy, "refusals_total", reason="client_too_slow") == 1
+
+
+def test_a_read_that_one_node_cannot_serve_goes_to_another_and_a_write_does_not(start_proxy):
+    with http_server(answer) as live, http_server(lambda _, handler: handler.reply(503)) as sick:
+        proxy = start_proxy({}, [live.url, sick.url], admin="127.0.0.1:0")
+        assert [proxy.send("POST", "/i/_search", {}).status for _ in range(4)] == [200] * 4
+        assert sorted(proxy.send("PUT", "/i/_doc/1", {}).status for _ in range(2)) == [200, 503]
+        assert metric(proxy, "upstream_errors_total", node=sick.url, kind="unavailable") == 2
+        live.respond = sick.respond
+        assert proxy.send("GET", "/").status == 503
+
+
+def test_a_node_on_which_a_client_gave_up_loses_its_turn(start_proxy):
+    with http_server(answer) as live, http_server(lambda _, h: h.rfile.read(1)) as silent:
+        upstream = {"urls": [live.url, silent.url], "connect_timeout": "200ms"}
+        proxy = start_proxy({}, upstream, admin="127.0.0.1:0")
+        impatient = proxy.connect()
+        impatient.timeout = 1
+        impatient.request("GET", "/")
+        with pytest.raises(TimeoutError):
+            impatient.getresponse()
+        impatient.close()
+        assert eventually(
+            lambda: metric(proxy, "upstream_errors_total", node=silent.url, kind="timeout")
+        )
+        silent.respond = answer
+        assert eventually(lambda: proxy.send("GET", "/") and len(silent.requests) > 1)
+        assert "A node is back" in proxy.process.log.read_text()

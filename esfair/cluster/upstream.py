@@ -1,5 +1,6 @@
 """The cluster as a whole: which node gets a request, and when it may be sent again."""
 
+import asyncio
 import logging
 import time
 from collections.abc import Callable
@@ -24,6 +25,8 @@ from esfair.cluster.rotation import Rotation
 from esfair.policy import config
 from esfair.search import codec
 from esfair.search.errors import error_body
+
+_UNAVAILABLE = (502, 503)
 
 logger = logging.getLogger(__name__)
 
@@ -77,11 +80,11 @@ class Upstream:
         self, method: str, target: str, headers: Headers, body: Body, *, may_repeat: bool = False
     ) -> Opened:
         """Return once the response begins. Only with `may_repeat` can a request arrive twice."""
-        order = self._rotation.next_order(time.monotonic())
+        order, may_ask_another = self._rotation.next_order(time.monotonic()), may_repeat
         # One more try, because a pooled connection may have died while its node lives.
         for node in [*order, order[0]] if may_repeat else order:
             try:
-                opened = await node.open(method, target, headers, body)
+                opened = await self._open_on(node, method, target, headers, body, may_repeat)
             except (NotConnectedError, *TRANSFER_ERRORS) as error:
                 failure = self.failure(node, error)
                 if failure.kind == "unreachable" and len(order) > 1:
@@ -89,10 +92,29 @@ class Upstream:
                 if failure.kind != "broken_off" or not may_repeat:
                     break
             else:
-                if self._rotation.answered(node):
-                    logger.info("A node is back", extra={"node": node.url})
+                # One second opinion, and no more: the whole cluster may be overloaded.
+                if may_ask_another and opened.status in _UNAVAILABLE and node is not order[-1]:
+                    self._on_error(node.url, "unavailable")
+                    opened.close()
+                    may_ask_another = False
+                    continue
                 return opened
         raise failure
+
+    async def _open_on(
+        self, node: Node, method: str, target: str, headers: Headers, body: Body, is_read: bool
+    ) -> Opened:
+        sent_at = time.monotonic()
+        try:
+            opened = await node.open(method, target, headers, body)
+        except asyncio.CancelledError:
+            # Without `read_timeout`, a client that gives up is the only sign of a silent node.
+            if is_read and time.monotonic() - sent_at >= self.settings.connect_timeout:
+                self.failure(node, TimeoutError())
+            raise
+        if self._rotation.answered(node):
+            logger.info("A node is back", extra={"node": node.url})
+        return opened
 
     async def read(
         self,
