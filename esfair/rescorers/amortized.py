@@ -78,8 +78,9 @@ class Amortized(Rescorer):
             top = np.array(history.top or (), np.intp)
 
         by_group = sides[::2].dot(totals) if self.level == "item" else totals[::2]
+        # How the ratio moves after a page of one hit tells whether that hit is a member.
         figures: dict[str, Figures] = {
-            group: {"attention_ratio": attention / earned if earned else None}
+            group: {"attention_ratio": attention / earned if earned and context.detailed else None}
             for group, (attention, earned) in zip(candidates.groups, by_group.tolist(), strict=True)
         }
         order: list[int] = top.tolist()

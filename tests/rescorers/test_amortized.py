@@ -223,3 +223,18 @@ def test_the_documented_example():
     result = doctest.DocTestRunner().run(examples)
     assert result.attempted
     assert not result.failed
+
+
+@pytest.mark.parametrize("level", ["item", "group"])
+@pytest.mark.parametrize("detailed", [False, True])
+def test_only_full_diagnostics_tell_whose_hit_was_served(level, detailed):
+    rescorer = esfair.Amortized(level=level)
+
+    def figures_after_one_hit(members):
+        candidates = Candidates(12, [1.0] * 12, {"g": members})
+        history = History(rescorer.entries(candidates, [1.0] * 10, {0: 0}))
+        context = Context([1.0] * 10, 10, 10, detailed=detailed, history=history)
+        return rescorer.rank(candidates, context).figures
+
+    member, other = map(figures_after_one_hit, ([True, False] * 6, [False, True] * 6))
+    assert (member != other) == detailed

@@ -42,7 +42,7 @@ def rank_and_charge(
         raise ValueError("a ledger of items needs ids, to know an item from one call to the next")
     names = rescorer.accounts(ids, candidates.groups)
     history = History(ledger.totals(names, rescorer.half_life))
-    placement = rescorer.rank(candidates, replace(context, history=history))
+    placement = rescorer.rank(candidates, replace(context, history=history, detailed=True))
     if placement:
         entries = rescorer.entries(candidates, context.attention, dict(enumerate(placement.top)))
         ledger.charge(dict(zip(names, entries, strict=True)), rescorer.half_life)
