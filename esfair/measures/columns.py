@@ -117,7 +117,7 @@ def _codes_of_list(values: list[Any], label: str) -> Codes:
         raise ValueError(f"{label} must hold one True, False or None in each row") from None
     row = -1
     while (row := packed.find(_OTHER, row + 1)) >= 0:
-        if not _is_missing(values[row]):
+        if not is_missing(values[row]):
             raise ValueError(
                 f"{label} has {values[row]!r} in row {row}, expected True, False or None: "
                 "compare the column with the group's value first"
@@ -127,14 +127,14 @@ def _codes_of_list(values: list[Any], label: str) -> Codes:
 
 
 def _number(value: Any, label: str, row: int) -> float:
-    if _is_missing(value):
+    if is_missing(value):
         return np.nan
     if isinstance(value, str | bytes) or not hasattr(value, "__float__"):
         raise ValueError(f"{label} has {value!r} in row {row}, expected a number")
     return float(value)
 
 
-def _is_missing(value: object) -> bool:
+def is_missing(value: object) -> bool:
     try:
         return value is None or bool(value != value)
     except TypeError:  # pandas' NA is neither equal nor unequal to itself

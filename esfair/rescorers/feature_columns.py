@@ -1,11 +1,11 @@
 """A caller's column of numbers, texts or vectors, in the form that a search's hits give."""
 
 from collections.abc import Iterable, Mapping
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from esfair.measures.columns import is_missing
 from esfair.rescorers.base import UnusableFeaturesError
 
 
@@ -15,7 +15,10 @@ def feature_values(
     """For each index, the values there; none for None, NaN or NA."""
     if name not in features:
         raise UnusableFeaturesError(f"the rescorer reads {name!r}: pass it in `features`")
-    cells = list(features[name])
+    column = features[name]
+    if isinstance(column, str | Mapping) or not isinstance(column, Iterable):
+        raise UnusableFeaturesError(f"{name!r} must be a column, with one entry for each score")
+    cells = list(column)
     if len(cells) != count:
         raise UnusableFeaturesError(f"{name!r} has {len(cells)} entries for {count} scores")
     return [_values(cells[index]) for index in indexes]
@@ -28,4 +31,4 @@ def _values(cell: Any) -> list[Any]:
         return [cell]
     if isinstance(cell, Iterable):
         return list(cell)
-    return [cell] if isinstance(cell, Real) and cell == cell else []
+    return [] if is_missing(cell) else [cell]

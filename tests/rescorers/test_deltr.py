@@ -1,6 +1,7 @@
 import json
 import math
 import random
+from decimal import Decimal
 
 import numpy as np
 import pytest
@@ -124,3 +125,13 @@ def test_a_policy_built_in_code_takes_a_loaded_model(load, tmp_path):
         assert build_policy("jobs", {"groups": groups, "rescorer": rescorer}).revision == revision
     with pytest.raises(ConfigError, match="no file can be read here"):
         build_policy("jobs", {"groups": groups, "rescorer": {"type": "deltr", "model": str(path)}})
+
+
+def test_decimals_are_numbers_and_not_missing_values():
+    assert order([3, 2, 1], [False] * 3, [Decimal(1), Decimal(10), Decimal(20)]) == [2, 1, 0]
+
+
+@pytest.mark.parametrize("years", [[1, 2, object()], 3, "123", {0: 1, 1: 2, 2: 3}])
+def test_what_is_no_column_of_numbers_is_refused(years):
+    with pytest.raises(UnusableFeaturesError, match="years"):
+        order([3, 2, 1], [False] * 3, years)
