@@ -82,3 +82,10 @@ def test_unusable_fields_give_the_plain_page_and_say_why(proxy, cluster, index, 
     response = proxy.search(index, QUERY)
     assert (response["fairness"]["outcome"], response["fairness"]["reason"]) == ("failed", reason)
     assert ids(response) == ids(cluster.search(index, QUERY))
+
+
+@pytest.mark.parametrize("source", [True, False])
+def test_a_lone_hit_without_the_field_is_no_failure(proxy, source):
+    body = {"query": by_merit({"term": {"number": 9}}), "_source": source}
+    response = proxy.search("t-deltr-absent", body)
+    assert (len(hits(response)), response["fairness"]["outcome"]) == (1, "unchanged")

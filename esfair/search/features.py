@@ -24,7 +24,7 @@ def read_features(job: Job, hits: Sequence[Members]) -> Exchange[Features]:
             raise SkippedError(Reason.ATTRIBUTE_HIDDEN, "The hits have no ids to read fields by.")
         features = _in_sources(fields, (yield from look_up(job, hits, {"_source": fields})))
     for field, values in features.items():
-        if hits and not any(values):
+        if len(hits) > 1 and not any(values):  # a lone hit has only one order
             raise FailedError(Reason.MISSING_FIELD, f"No hit has `{field}` in its `_source`.")
     return features
 
