@@ -341,3 +341,17 @@ def test_a_terminal_is_asked_for_the_password(write, secured):
         assert f"{WOMAN_COUNT} of 600".encode() in process.stdout.read()
     os.close(keyboard)
     os.close(terminal)
+
+
+def test_an_unusable_ledger_is_reported_and_none_is_created(check, tmp_path):
+    policy = {"indices": [MAIN], "groups": WOMEN, "rescorer": {"type": "amortized"}}
+    assert check(policy, state="new.db").exit_code == 0
+    assert not list(tmp_path.glob("new.db*"))
+    assert says(check(policy, state="absent/new.db"), "error", "`state`", "folder")
+    assert says(check(policy, state="policy.yml"), "error", "`state`", "not a database")
+    assert check(policy, "--offline", state="absent/new.db").exit_code == 0
+    with socket.socket() as unopened:
+        unopened.bind(("127.0.0.1", 0))
+        result = check(policy, state=f"redis://:s3cret@127.0.0.1:{unopened.getsockname()[1]}/0")
+    assert says(result, "warning", "`state`")
+    assert "s3cret" not in result.output

@@ -5,13 +5,17 @@ import sys
 import textwrap
 from collections import Counter
 from collections.abc import AsyncIterator
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from esfair.cli.credentials import UserOption, credential_headers
 from esfair.cli.serve import ConfigOption
 from esfair.cluster.inspection.findings import Chapter, Finding, Level, counted
+
+if TYPE_CHECKING:
+    from esfair.cluster.node import Headers
+    from esfair.policy.config import Config
 
 _COLOURS = {"note": None, "warning": "yellow", "error": "red"}
 _MARGIN = 11
@@ -28,14 +32,30 @@ def check(
     import asyncio
 
     from esfair.cli.config_file import load_config
-    from esfair.cluster.inspection.tour import inspect
     from esfair.cluster.node import Headers
 
     settings = load_config(config)
     headers = None if offline else Headers(credential_headers(user))
-    levels = asyncio.run(_print_chapters(inspect(settings, headers)))
+    levels = asyncio.run(_print_chapters(_chapters(settings, headers)))
     typer.echo(f"{counted(levels['error'], 'error')}, {counted(levels['warning'], 'warning')}.")
     raise typer.Exit(1 if levels["error"] else 0)
+
+
+async def _chapters(config: "Config", headers: "Headers | None") -> AsyncIterator[Chapter]:
+    from esfair.cluster.inspection.tour import inspect
+    from esfair.search.ledger_steps import StoreError
+    from esfair.state.opening import inspect_store
+    from esfair.state.terms import UnusableStoreError
+
+    async for chapter in inspect(config, headers):
+        yield chapter
+    if headers is None:  # offline: the store belongs to the machine that serves
+        return
+    try:
+        await inspect_store(config)
+    except StoreError as error:
+        level: Level = "error" if isinstance(error, UnusableStoreError) else "warning"
+        yield Chapter("Ledger", [Finding(level, f"Cannot use `state` ({config.state}): {error}")])
 
 
 async def _print_chapters(chapters: AsyncIterator[Chapter]) -> Counter[Level]:

@@ -1,6 +1,7 @@
 """From the `state` key to a store."""
 
 import logging
+import os
 import time
 from pathlib import Path
 
@@ -24,13 +25,29 @@ async def check_store(config: Config) -> None:
     """Raise UnusableStoreError for what the operator must mend. A store that is down may return."""
     if not _needs_store(config):
         return
-    store = _store_at(config.state)
     try:
-        await in_time(store.read(Read(time.time(), b"", [])))
+        await _try_reading(config.state)
     except UnusableStoreError as error:
         raise UnusableStoreError(f"Cannot use `state` ({config.state}): {error}") from None
     except StoreError as error:
         logger.warning("The ledger at %s is unavailable: %s", config.state, error)
+
+
+async def inspect_store(config: Config) -> None:
+    """Raise the StoreError that a search would meet, without creating a store."""
+    if not _needs_store(config):
+        return
+    state = config.state
+    if isinstance(state, Path) and not os.access(state.parent, os.W_OK | os.X_OK):
+        raise UnusableStoreError("its folder is missing or not writable")
+    if not isinstance(state, Path) or state.exists():
+        await _try_reading(state)
+
+
+async def _try_reading(state: Path | RedisUrl) -> None:
+    store = _store_at(state)
+    try:
+        await in_time(store.read(Read(time.time(), b"", [])))
     finally:
         await store.close()
 
