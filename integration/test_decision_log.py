@@ -13,9 +13,12 @@ import pytest
 from typer.testing import CliRunner
 
 from esfair.cli import app
-from esfair.evidence.log.replay import ReplayError, replayed_page
+from esfair.evidence.log.hashing import Hasher
+from esfair.evidence.log.replay import ReplayError, masked_seed, replayed_page
 from esfair.evidence.record import Record
 from esfair.policy.loader import build_policy
+from esfair.search import codec
+from esfair.search.request import Search, digest
 from integration.support.observing import eventually, metric
 from integration.support.people import MAPPINGS, PEOPLE, by_merit, exposure_policy, fair_policy
 from integration.support.servers import forward_to, http_server
@@ -90,7 +93,7 @@ def logged(proxy, log):
 
 
 @pytest.mark.parametrize("name", ["fair", "exposure"])
-def test_counts_are_those_of_the_documents_and_pages(logged, cluster, name):
+def test_counts_are_those_of_the_documents_and_pages(logged, log, cluster, name):
     body = {"query": NURSES, "post_filter": {"term": {"city": "Oslo"}}, "from": 5, "size": 20}
     [(response, record)] = logged(name, body)
     pool = [memberships(p) for p in PEOPLE if "nursing" in p["skills"] and p["city"] == "Oslo"]
@@ -110,10 +113,13 @@ def test_counts_are_those_of_the_documents_and_pages(logged, cluster, name):
                 assert getattr(group, prefix + order) == shown.count(kind)
                 assert getattr(group, f"{prefix}attention_{order}") == pytest.approx(paid, abs=1e-6)
     assert record.groups[0].unknown_matches > 0
+    hasher = Hasher(log.with_suffix(".ndjson.key").read_text().strip())
+    assert record.replay.ids.split() == [hasher(b"id", f'"{n}"'.encode()) for n in ids(response)]
 
 
 @pytest.mark.parametrize("name", ["fair", "matching", "exposure", "bounds"])
-def test_replaying_a_record_gives_the_page_served(logged, cluster, name):
+def test_replaying_a_record_gives_the_page_served(logged, cluster, name, log):
+    hasher = Hasher(log.with_suffix(".ndjson.key").read_text().strip())
     policy = build_policy(name, POLICIES[name])
     queries = [NURSES, by_merit(), {"match": {"skills": "law"}}, {"term": {"team": "team-7"}}]
     pages = [(0, 3), (0, 10), (10, 10), (15, 30), (45, 10)]
@@ -121,8 +127,20 @@ def test_replaying_a_record_gives_the_page_served(logged, cluster, name):
     results = [result for viewer in "ab" for result in logged(name, *bodies, viewer=viewer)]
     for body, (response, record) in zip(bodies * 2, results, strict=True):
         plain = ids(cluster.search(INDEX, {"query": body["query"], "size": 60}))
-        assert [plain[position] for position in replayed_page(record, policy)] == ids(response)
+        assert [plain[position] for position in replayed_page(record, policy, hasher)] == ids(
+            response
+        )
     assert "reordered" in {record.outcome for _, record in results}
+
+
+def test_a_seed_in_the_log_confirms_no_guess_without_the_key(logged, log):
+    [(_, record)] = logged("exposure", {"query": NURSES}, viewer="a")
+    query = Search({}, {"query": codec.raw(NURSES)}).canonical_query()
+    guess = int.from_bytes(digest(digest(b"exposure", query), b"viewer", b"a"))
+    hasher = Hasher(log.with_suffix(".ndjson.key").read_text().strip())
+    assert int(record.seed) != guess == masked_seed(int(record.seed), record, hasher)
+    with pytest.raises(ReplayError, match="key"):
+        replayed_page(record, build_policy("exposure", POLICIES["exposure"]))
 
 
 @pytest.mark.parametrize("name", ["mmr", "amortized"])
@@ -202,6 +220,16 @@ def test_a_group_that_cannot_be_counted_is_null(make_index, start_proxy, tmp_pat
         "team": (None, None),
         "oslo": (sum(person["city"] == "Oslo" for person in people), 7),
     }
+
+
+@pytest.mark.parametrize("share", [0.5, "matching"])
+def test_a_count_that_the_cluster_refuses_fails_no_search(start_proxy, tmp_path, share):
+    groups = GROUPS | {"too_large": {"field": "age", "gt": 1e12}}  # for an integer field
+    log = tmp_path / "log.ndjson"
+    proxy = start_proxy({"p": fair_policy([INDEX], share, groups)}, decision_log={"path": str(log)})
+    assert proxy.search(INDEX, {"query": by_merit()})["fairness"]["outcome"] == "reordered"
+    stop(proxy)
+    assert {group.matches for group in read(log)[0].groups} == {None}
 
 
 def test_workers_share_a_rotating_log_and_flush_it_when_stopped(start_proxy, tmp_path):

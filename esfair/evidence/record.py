@@ -51,7 +51,7 @@ class Replay(Struct, kw_only=True, omit_defaults=True, gc=False):
         rescorer saw: `1` for a member, `0` for anyone else, `?` for an unknown.
     complete: whether those hits are the whole window.
     page: the plain positions, from 0, that the fair order has in the places shown.
-    ids: keyed hashes of the `_id` of each hit of `page`. Null if the search returned no ids.
+    ids: keyed hashes of the `_id`, in its JSON quotes, of each hit of `page`. Null without ids.
     """
 
     size: int
@@ -81,7 +81,7 @@ class Record(Struct, kw_only=True, omit_defaults=True, gc=False):
     query: a keyed hash of the query, the same for all its pages. Null if it could not be read.
     query_text: the query, if the operator asks for it. In an audit, the query's label.
     viewer: a keyed hash of the viewer's name, if the search gave one.
-    seed: the seed of a random rescorer's draw, as text since it has 64 bits; else null.
+    seed: a random rescorer's seed, masked with the key, as text since it has 64 bits; else null.
     start: the position, from 0, of the first hit shown.
     shown: how many hits were shown.
     total: how many documents match, after any post filter. Null if they were not counted.

@@ -100,9 +100,11 @@ class AttributeReader:
 
     @cached_property
     def matching_counts(self) -> Raw:
-        """Sub-aggregations that count the needed groups, and the log's."""
-        wanted = {"groups": self.needed_counts, "sides": list(chain(*self.sides.values()))}
-        return codec.raw({key: {"filters": {"filters": of}} for key, of in wanted.items() if of})
+        return _sub_aggregations(groups=self.needed_counts)
+
+    @cached_property
+    def logged_counts(self) -> Raw:
+        return _sub_aggregations(groups=self.needed_counts, sides=list(chain(*self.sides.values())))
 
     def _others_query(self, name: str) -> Query | None:
         """Documents known not to be in the group. None if the cluster might refuse to search."""
@@ -135,6 +137,10 @@ def reader_for(policy: Policy, accesses: tuple[FieldAccess, ...]) -> AttributeRe
     """One reader serves all who see the same mappings, or its memos would multiply by callers."""
     reader = AttributeReader(policy, accesses)
     return _READERS.setdefault((id(policy), accesses), reader)  # a reader keeps its policy alive
+
+
+def _sub_aggregations(**counted: list[Query]) -> Raw:
+    return codec.raw({key: {"filters": {"filters": of}} for key, of in counted.items() if of})
 
 
 def _filled(column: Column) -> Query:

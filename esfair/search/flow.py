@@ -49,7 +49,7 @@ def fair_search(
             if enforced and page.status == 200:
                 return _marked(page, outcome)
         else:
-            outcome = Outcome(policy, enforced, job, page.decision, plan=page.plan)
+            outcome = Outcome(policy, enforced, job, page.decision, plan=page.plan, hits=page.hits)
             if enforced:
                 return _reordered(job, page, outcome)
     except LeftPlainError as error:

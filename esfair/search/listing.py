@@ -1,8 +1,11 @@
 """A stretch of the plain order: hits as the client asked for them, and the groups of each."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Raw
 
 from esfair.search import codec, matching
 from esfair.search.attributes import Row
@@ -11,7 +14,7 @@ from esfair.search.exchange import Exchange, Fetch
 from esfair.search.features import read_features
 from esfair.search.job import Job
 from esfair.search.lookup import look_up_rows, refuse_if_kept_out_of_source, row_with_source
-from esfair.search.reasons import Reason, SkippedError
+from esfair.search.reasons import FailedError, Reason, SkippedError
 from esfair.search.responses import Response, fetch_response
 from esfair.search.visibility import Route
 
@@ -66,12 +69,22 @@ def fetch_listing(job: Job, fetch: Fetch, *, is_first: bool) -> Exchange[Listing
 def fetch_counted(job: Job, fetch: Fetch, *, is_first: bool) -> Exchange[Response]:
     """Fetch, and on the way count the groups among all matches, if anything needs that."""
     is_needed = job.policy.counted_groups or job.policy.is_logged
-    must_count = is_first and is_needed and not job.share_depth
-    if must_count:
-        matching.add_counts(job, fetch.body)
-    response = yield from fetch_response(fetch)
-    if must_count:
-        job.matches = matching.take_counts(job, response)
+    if not is_first or not is_needed or job.share_depth:
+        return (yield from fetch_response(fetch))
+    if job.policy.is_logged:
+        # The cluster may refuse one of the log's counts, and the search must not pay for that.
+        with suppress(FailedError):
+            return (yield from _fetch_with_counts(job, fetch, job.reader.logged_counts))
+    if not job.policy.counted_groups:
+        return (yield from fetch_response(fetch))
+    return (yield from _fetch_with_counts(job, fetch, job.reader.matching_counts))
+
+
+def _fetch_with_counts(job: Job, fetch: Fetch, counts: Raw) -> Exchange[Response]:
+    body = dict(fetch.body)
+    matching.add_counts(job, body, counts)
+    response = yield from fetch_response(Fetch(fetch.params, body))
+    job.matches = matching.take_counts(job, response)
     return response
 
 

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from msgspec import Raw
+
 from esfair.rescorers.base import Matches
 from esfair.search import codec
 from esfair.search.attributes import Row
@@ -21,7 +23,7 @@ class CountedMatches(Matches):
     headcounts: dict[str, tuple[int, int]] = field(default_factory=dict)  # members and unknowns
 
 
-def add_counts(job: Job, body: dict[str, Any]) -> None:
+def add_counts(job: Job, body: dict[str, Any], counts: Raw) -> None:
     if "profile" in body and not job.reader.needed_counts:
         return  # a profile would show the log's counts, and the log must change no response
     key = "aggregations" if "aggregations" in body else "aggs"
@@ -31,7 +33,7 @@ def add_counts(job: Job, body: dict[str, Any]) -> None:
         own = codec.decode(body.get(key, b"{}"), codec.MEMBERS)
     except ValueError as error:
         raise unreadable(f"its `{key}` is not an object") from error
-    body[key] = {**own, _NAME: {"filter": pool, "aggs": job.reader.matching_counts}}
+    body[key] = {**own, _NAME: {"filter": pool, "aggs": counts}}
 
 
 def take_counts(job: Job, response: Response) -> Matches:

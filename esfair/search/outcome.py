@@ -1,10 +1,12 @@
 """What became of one covered search, and how much of that its caller is told."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from esfair.policy.policy import Policy
 from esfair.rescorers.base import Figures
+from esfair.search.codec import Members
 from esfair.search.decision import STANDARD_DEPTH, Decision
 from esfair.search.job import Job
 from esfair.search.measuring import measure
@@ -26,6 +28,7 @@ class Outcome:
     decision: Decision | None = None  # None for a page past the window, and if left plain
     left_plain: LeftPlainError | None = None
     plan: str | None = None
+    hits: Sequence[Members] = ()  # of the fair order's page
 
     @property
     def name(self) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from esfair.evidence.log.hashing import Hasher
-from esfair.evidence.log.replay import replay_of
+from esfair.evidence.log.replay import masked_seed, replay_of
 from esfair.evidence.record import FORMAT_VERSION, GroupRecord, Record
 from esfair.rescorers.base import Membership
 from esfair.search.decision import Decision
@@ -33,7 +33,11 @@ def record_of(outcome: Outcome, time: datetime, hasher: Hasher) -> Record:
         record.query = hasher(b"query", job.canonical_query)
         if viewer := job.search.named_viewer():
             record.viewer = hasher(b"viewer", viewer.encode(errors="surrogateescape"))
+        if policy.rescorer.is_random:
+            record.seed = str(masked_seed(job.seed, record, hasher))
         _measure(record, job, outcome.decision)
+        ids = [hasher(b"id", bytes(hit["_id"])) for hit in outcome.hits if "_id" in hit]
+        record.replay = replay_of(job, outcome.decision, ids)
     return record
 
 
@@ -52,7 +56,6 @@ def _measure(record: Record, job: Job, decision: Decision) -> None:
     weights = job.policy.weights[before.start : before.stop]
     counted = job.matches if isinstance(job.matches, CountedMatches) else None
 
-    record.seed = str(job.seed) if job.policy.rescorer.is_random else None
     record.start, record.shown = job.start, len(before)
     record.total = counted.total if counted else None
     record.ndcg = None if decision.ndcg is None else round(decision.ndcg, _DIGITS)
@@ -77,7 +80,6 @@ def _measure(record: Record, job: Job, decision: Decision) -> None:
                 unknown_attention_after=_attention(weights, fair, None),
             )
         )
-    record.replay = replay_of(job, decision)
 
 
 def _attention(weights: Sequence[float], shown: Membership, kind: bool | None) -> float:

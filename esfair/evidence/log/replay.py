@@ -5,6 +5,7 @@ from itertools import groupby
 
 import msgspec
 
+from esfair.evidence.log.hashing import Hasher
 from esfair.evidence.record import Record, Replay
 from esfair.policy.policy import Policy
 from esfair.rescorers.base import Candidates, Context, Matches
@@ -20,7 +21,7 @@ class ReplayError(ValueError):
     """The record and the policy do not hold all that the order depended on."""
 
 
-def replay_of(job: Job, decision: Decision) -> Replay:
+def replay_of(job: Job, decision: Decision, ids: Sequence[str]) -> Replay:
     candidates = decision.candidates
     columns = ["".join(map(_CHARACTERS.__getitem__, c)) for c in candidates.groups.values()]
     return Replay(
@@ -30,10 +31,17 @@ def replay_of(job: Job, decision: Decision) -> Replay:
         members=" ".join(columns),
         complete=candidates.complete,
         page=" ".join(map(str, decision.page)),
+        ids=" ".join(ids) or None,
     )
 
 
-def replayed_page(record: Record, policy: Policy) -> list[int]:
+def masked_seed(seed: int, record: Record, hasher: Hasher) -> int:
+    """Masks a seed, or unmasks one. A bare seed would confirm a guess at the query and viewer."""
+    occasion = f"{int(record.time.timestamp())} {record.query} {record.viewer}"
+    return seed ^ int(hasher(b"seed", occasion.encode()), 16)
+
+
+def replayed_page(record: Record, policy: Policy, hasher: Hasher | None = None) -> list[int]:
     """The plain positions, from 0, that the policy gives the record's page. Raises ReplayError."""
     replay, rescorer = record.replay, policy.rescorer
     if replay is None or record.start is None:
@@ -42,6 +50,8 @@ def replayed_page(record: Record, policy: Policy) -> list[int]:
         raise ReplayError(f"The record is of revision {record.revision}, not {policy.revision}.")
     if rescorer.feature_fields() or rescorer.keeps_ledger:
         raise ReplayError(f"`{rescorer.name}` reads fields or a ledger that records do not hold.")
+    if record.seed and hasher is None:
+        raise ReplayError("A random rescorer's seed can be read only with the log's key.")
     matches = {group.name: group.matches for group in record.groups if group.matches is not None}
     if not matches.keys() >= set(rescorer.matching_groups()):
         raise ReplayError("The policy's shares follow the matches, which were not counted.")
@@ -59,7 +69,7 @@ def replayed_page(record: Record, policy: Policy) -> list[int]:
         attention=policy.weights,
         wanted=min(reach, policy.k),
         depth=policy.k if reach >= policy.k else min(reach, STANDARD_DEPTH),
-        seed=int(record.seed or 0),
+        seed=masked_seed(int(record.seed), record, hasher) if record.seed and hasher else 0,
         matches=Matches(record.total or 0, matches),
     )
     placement = rescorer.rank(candidates, context)
