@@ -11,7 +11,9 @@ PARTS = (*USUAL, "soak")
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="make bench", description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default not the soak")
+    parser.add_argument(
+        "parts", nargs="*", help=f"any of {', '.join(PARTS)}; the soak only if named"
+    )
     parser.add_argument("--scale", type=float, default=1, help="multiplies the number of rounds")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(PARTS):

@@ -65,7 +65,8 @@ def _divergence(shares: Floats, overall: float) -> Floats:
 
 def _missing_odds(shares: Floats, overall: float) -> Floats:
     capped = np.minimum(shares, overall)
-    return overall / (1 - overall) - capped / (1 - capped)
+    missing: Floats = overall / (1 - overall) - capped / (1 - capped)
+    return missing
 
 
 def _normalised(term: _Term, members: Column, step: int, depth: int | None) -> float | None:

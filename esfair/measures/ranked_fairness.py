@@ -186,7 +186,7 @@ def largest_alpha(protected: Column, p: float) -> float:
 def weakest_prefixes(inside: Flags) -> tuple[Indexes, Indexes]:
     """The counts and sizes at which F can be least: where each run of other items ends."""
     ends = np.flatnonzero(~inside & np.append(inside[1:], True))
-    return np.cumsum(inside)[ends], ends + 1
+    return np.cumsum(inside, dtype=np.intp)[ends], ends + 1
 
 
 def _table_at(level: float, k: int, p: float) -> _Table:
