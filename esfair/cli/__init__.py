@@ -6,9 +6,11 @@ from esfair.cli.audit import audit
 from esfair.cli.check import check
 from esfair.cli.demo import demo
 from esfair.cli.explain import explain
+from esfair.cli.init import init
 from esfair.cli.label import label
 from esfair.cli.report import report
 from esfair.cli.rerank import rerank
+from esfair.cli.schema import schema
 from esfair.cli.serve import serve
 from esfair.cli.train import train
 from esfair.cli.tune import tune
@@ -19,7 +21,20 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (serve, check, demo, rerank, report, audit, tune, train, label, explain):
+for command in (
+    serve,
+    init,
+    check,
+    schema,
+    demo,
+    rerank,
+    report,
+    audit,
+    tune,
+    train,
+    label,
+    explain,
+):
     app.command()(command)
 
 

@@ -1,0 +1,1 @@
+"""What `esfair init` proposes from an index's mapping and values. It only reads."""
