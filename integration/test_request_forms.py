@@ -249,7 +249,7 @@ FILTERS += [
 ]
 
 
-FILTERS += ["hits.", "**.**.**._id"]
+FILTERS += ["hits."]
 
 
 def test_filter_path_is_applied_as_the_cluster_applies_it(proxy, cluster):

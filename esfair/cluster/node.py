@@ -14,7 +14,7 @@ import aiohttp
 from aiohttp import hdrs
 from aiohttp.connector import Connection
 from aiohttp.http import HttpProcessingError, StreamWriter
-from multidict import CIMultiDict, CIMultiDictProxy
+from multidict import CIMultiDict, CIMultiDictProxy, istr
 from yarl import URL
 
 from esfair.policy import config
@@ -25,6 +25,7 @@ HEADER_LIMITS: dict[str, Any] = {
     "max_field_size": 32 * 1024,
     "max_headers": 256,
 }
+PRODUCT = istr("X-Elastic-Product")  # which only Elasticsearch sends
 TRANSFER_ERRORS = (aiohttp.ClientError, HttpProcessingError, OSError)
 _USUALLY_WITH_BODY = frozenset({"POST", "PUT", "PATCH"})
 

@@ -51,6 +51,8 @@ async def resolve(
             covered -= await _behind_filters(caller, policy, target, doubtful)
         if covered:
             return Coverage(policy, caps, covered)
+    if caps.failed_indices:
+        raise UnresolvedError(503)  # the covered one may be among them
     return None
 
 

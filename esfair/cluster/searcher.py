@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from esfair.cluster.caller import Caller
 from esfair.cluster.catalog import Catalog, Subject
+from esfair.cluster.node import PRODUCT
 from esfair.policy.policy import Policy
 from esfair.search.coverage import Coverage
 from esfair.search.exchange import OWN_REQUEST, Answer, Exchange, Fetch
@@ -83,7 +84,8 @@ class Searcher:
         """Paging hides inside a template, so the cluster is asked to spell the search out."""
         answer = await self._caller.ask("", "_render/template", body=template.body)
         try:
-            search = rendered_search(template, Answer(answer.status, answer.data))
+            rendering = Answer(answer.status, answer.data)
+            search = rendered_search(template, rendering, PRODUCT in answer.headers)
             return Asked(Subject.of(asked.subject.target, template.params, search), search)
         except LeftPlainError as error:
             return Asked(asked.subject, error)

@@ -7,7 +7,6 @@ from esfair.cluster.node import Headers
 
 OUTCOME = istr("X-Esfair-Outcome")
 REASON = istr("X-Esfair-Reason")
-PRODUCT = istr("X-Elastic-Product")
 VIEWER = istr("X-Esfair-Viewer")
 
 SIGNED_REQUEST = (

@@ -10,7 +10,7 @@ from multidict import CIMultiDictProxy
 
 from esfair.cluster.allowance import Allowance
 from esfair.cluster.caller import JSON, Caller
-from esfair.cluster.node import Headers
+from esfair.cluster.node import PRODUCT, Headers
 from esfair.cluster.searcher import off_loop_if
 from esfair.cluster.upstream import Fetched
 from esfair.proxy.headers import end_to_end, for_client
@@ -148,7 +148,7 @@ class Incoming:
             body = bytes(data)
         else:
             is_slow = self.presentation.is_slow(len(data))
-            body = await off_loop_if(is_slow, self.presentation.write, data)
+            body = await off_loop_if(is_slow, self.presentation.write, data, PRODUCT in received)
             if self.presentation.syntax == "yaml":
                 headers[hdrs.CONTENT_TYPE] = "application/yaml"
         response = ExactResponse(

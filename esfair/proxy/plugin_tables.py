@@ -8,8 +8,9 @@ import msgspec
 from aiohttp import web
 
 from esfair.cluster.caller import Caller
+from esfair.cluster.node import PRODUCT
 from esfair.measures.ranked_fairness import m_table
-from esfair.proxy.headers import PRODUCT, end_to_end
+from esfair.proxy.headers import end_to_end
 from esfair.proxy.responses import ExactResponse, json_response
 from esfair.search.plugin import PluginError, Probability, TableSize
 

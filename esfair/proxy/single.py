@@ -3,9 +3,9 @@
 from aiohttp import web
 
 from esfair.cluster.catalog import Catalog, Subject
+from esfair.cluster.node import PRODUCT
 from esfair.cluster.searcher import Searcher
 from esfair.cluster.upstream import Fetched
-from esfair.proxy.headers import PRODUCT
 from esfair.proxy.incoming import Incoming
 from esfair.proxy.reading import read_single
 from esfair.proxy.unopened import leave_unopened, relay_uncovered

@@ -57,8 +57,11 @@ def read_items(data: bytes, address: Address, most: int) -> list[Item]:
         message = f"A batch may hold {most:,} searches (`limits.batch_items`)."
         raise LimitError(400, "too_many_items", message)
     check_structure(data)
-    # The cluster skips a blank first line, and a last header that has no body.
-    *lines, unfinished = data.removeprefix(b"\n").split(b"\n")
+    *lines, unfinished = data.split(b"\n")
+    # OpenSearch skips a blank first line, which to Elasticsearch is an empty header. Only one
+    # reading pairs up all the lines. Both skip a last header that has no body.
+    if len(lines) % 2 and not lines[0]:
+        del lines[0]
     if unfinished or len(lines) < 2:
         return []
     pairs = zip(lines[::2], lines[1::2], strict=False)

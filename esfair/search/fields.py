@@ -29,6 +29,7 @@ class FieldCaps(msgspec.Struct):
 
     indices: list[str]
     fields: dict[str, dict[str, Capability]] = {}
+    failed_indices: int = 0  # Elasticsearch leaves these out of the rest
 
     def types(self, field: str, among: frozenset[str]) -> dict[str, frozenset[str]]:
         """Each type that the field has in those indices, with the indices where it has it."""
@@ -40,7 +41,8 @@ class FieldCaps(msgspec.Struct):
         return {kind: indices for kind, indices in found.items() if indices}
 
     def merged(self, other: "FieldCaps") -> "FieldCaps":
-        whole = FieldCaps(sorted({*self.indices, *other.indices}), {})
+        failed = self.failed_indices + other.failed_indices
+        whole = FieldCaps(sorted({*self.indices, *other.indices}), {}, failed)
         for part in (self, other):
             for field, kinds in part.fields.items():
                 for kind, capability in kinds.items():

@@ -77,6 +77,15 @@ def prepare_job(search: Search, coverage: Coverage, now: float, deepest: int) ->
     if start and "search_after" in search.body:
         raise unreadable("it has both `from` and `search_after`")
 
+    if "retriever" in search.body and search.standard_retriever().keys() & {
+        "search_after",
+        "collapse",
+    }:
+        raise SkippedError(
+            Reason.NOT_COVERED,
+            "esfair reads `search_after` and `collapse` only outside a retriever.",
+        )
+
     query = search.canonical_query()
     depths = retrieval_depths(search, query)
     if FOLLOWS_SIZE in depths and (start or "search_after" in search.body):

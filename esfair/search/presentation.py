@@ -33,9 +33,9 @@ class Presentation:
         """Whether writing a response of this size can take a millisecond."""
         return self.syntax == "yaml" or size * (1 + len(self.filter_path)) > _QUICK_WORK
 
-    def write(self, data: bytes | Raw) -> bytes:
+    def write(self, data: bytes | Raw, is_elasticsearch: bool) -> bytes:
         if self.filter_path:
-            data = filtered(data, self.filter_path)
+            data = filtered(data, self.filter_path, spares_empty=is_elasticsearch)
         if self.syntax == "yaml":
             value = codec.value_of(data)
             return yaml.safe_dump(

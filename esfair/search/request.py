@@ -19,6 +19,7 @@ _DECIMAL_NUMBER = re.compile(r"\+?[0-9]{1,20}(\.[0-9]*)?([eE][-+]?[0-9]{1,2})?")
 # What is asked, as opposed to which page of the answer and how it is shown.
 _IDENTIFYING_MEMBERS = ("query", "post_filter", "knn", "retriever")
 _PIPELINE_OPTIONS = frozenset({"search_pipeline", "verbose_pipeline"})
+_MAY_SORT = frozenset({"sort", "retriever"})
 _STORED_FIELDS = frozenset({"stored_fields"})
 _CANONICAL = msgspec.json.Encoder(order="sorted")
 
@@ -51,9 +52,10 @@ class Search:
         return entries
 
     def is_sorted_by_score(self) -> bool:
-        if "sort" not in self.body and "sort" not in self.params:
+        if not self.mentions(_MAY_SORT):
             return True
-        criteria = [criterion for criterion in as_list(self.member("sort")) if criterion]
+        written = self.member("sort") or self.standard_retriever().get("sort")
+        criteria = [criterion for criterion in as_list(written) if criterion]
         for entry in filter(None, self.params.get("sort", "").split(",")):
             field, colon, order = entry.rpartition(":")
             if not colon or order in ("asc", "desc"):  # the cluster drops any other
@@ -72,6 +74,12 @@ class Search:
 
     def returns_ids(self) -> bool:
         return not self.mentions(_STORED_FIELDS) or "_none_" not in self.listed("stored_fields")
+
+    def standard_retriever(self) -> dict[str, Any]:
+        """Elasticsearch treats a top-level one's members as the search's own."""
+        retriever = self.member("retriever")
+        standard = retriever.get("standard") if isinstance(retriever, dict) else None
+        return standard if isinstance(standard, dict) else {}
 
     def pit_id(self) -> str | None:
         pit = self.member("pit")

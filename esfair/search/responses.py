@@ -56,8 +56,9 @@ class Response:
 
 def read_response(answer: Answer) -> Response:
     members = codec.decode(answer.data, codec.MEMBERS)
-    is_partial = _WHOLE.search(answer.data, 0, _HEAD_BYTES) is None and bool(
-        _failed_shards(members) or _timed_out(members)
+    looks_whole = _WHOLE.search(answer.data, 0, _HEAD_BYTES) and "_clusters" not in members
+    is_partial = not looks_whole and bool(
+        _failed_shards(members) or _failed_clusters(members) or _timed_out(members)
     )
     return Response(
         members, codec.decode(members["hits"], codec.MEMBERS), is_partial, answer.seconds
@@ -79,7 +80,8 @@ def fetch_response(fetch: Fetch) -> Exchange[Response]:
         own = yield OWN_REQUEST
         members = codec.decode(own.data, codec.MEMBERS) if own.status == 200 else {}
         _refuse_if_worse(response.members, members)
-        response.members["_shards"] = members["_shards"]  # failures quote the request
+        for key in members.keys() & {"_shards", "_clusters"}:  # their failures quote the request
+            response.members[key] = members[key]
     return response
 
 
@@ -90,12 +92,23 @@ def _refuse_if_worse(rewritten: Members, own: Members) -> None:
             Reason.SHARD_FAILURES,
             f"Some shards failed when asked for the window{quoted_cause(rewritten['_shards'])}",
         )
+    if _failed_clusters(rewritten) > _failed_clusters(own):
+        _notice_result_limit(rewritten["_clusters"])
+        raise TransientError(
+            Reason.SHARD_FAILURES, "A remote cluster failed when asked for the window."
+        )
     if _timed_out(rewritten) and not _timed_out(own):
         raise FailedError(Reason.SHARD_FAILURES, "Some shards timed out when asked for the window.")
 
 
 def _failed_shards(members: Members) -> int:
     return int(codec.value_of(members["_shards"])["failed"]) if members else 0
+
+
+def _failed_clusters(members: Members) -> int:
+    """`skip_unavailable` also skips a remote cluster that answers with an error."""
+    counts = codec.value_of(members.get("_clusters")) or {}
+    return sum(counts.get(state, 0) for state in ("skipped", "partial", "failed"))
 
 
 def _timed_out(members: Members) -> bool:

@@ -14,7 +14,7 @@ from esfair.search.request import Search, as_list
 FOLLOWS_SIZE = 0
 _DEFAULT_DEPTH = 10
 _COUNT = re.compile("[0-9]{1,10}")
-_VECTOR_CLAUSE = re.compile(b'"(knn|neural|hybrid)"')
+_VECTOR_CLAUSE = re.compile(b'"(knn|neural|hybrid|semantic)"')
 _MEMBERS_WITH_DEPTHS = frozenset({"knn", "rescore", "retriever", "rank"})
 
 
@@ -30,6 +30,11 @@ def retrieval_depths(search: Search, canonical_query: bytes) -> list[int]:
     if has_vectors:
         depths += _clause_depths([search.member("query"), search.member("retriever")])
     return depths
+
+
+def largest_size(search: Search) -> int | None:
+    """A retriever that fuses or reranks refuses a `size` above its own window."""
+    return min(_fusion_depths(search.member("retriever")), default=None)
 
 
 def _rescore_depths(rescore: Any) -> Iterator[int]:
@@ -72,6 +77,8 @@ def _own_depths(name: str, clause: dict[str, Any]) -> Iterator[int]:
     # A document field may be called `knn` too, so the clause's contents decide.
     if name == "hybrid" and "queries" in clause:
         yield _depth(clause, "pagination_depth")
+    elif name == "semantic" and "field" in clause:
+        yield FOLLOWS_SIZE  # with dense embeddings, which the request does not show
     elif name == "knn" and "field" in clause:
         yield _depth(clause, "k")
     elif name in ("knn", "neural"):

@@ -19,7 +19,7 @@ _OVERWRITTEN_PARAMS = frozenset(
 _FLAGS = ("explain", "profile")
 
 
-def rendered_search(template: Search, answer: Answer) -> Search:
+def rendered_search(template: Search, answer: Answer, is_elasticsearch: bool) -> Search:
     """Raises FailedError if the cluster would not render the template."""
     try:
         body = codec.decode(
@@ -35,5 +35,7 @@ def rendered_search(template: Search, answer: Answer) -> Search:
         body.pop(flag, None)
         if flag in template.body:
             body[flag] = template.body[flag]
+    if is_elasticsearch and "explain" in template.params:
+        body["explain"] = codec.raw(template.params["explain"] != "false")
     params = {n: value for n, value in template.params.items() if n not in _OVERWRITTEN_PARAMS}
     return Search(params, body, template.viewer)

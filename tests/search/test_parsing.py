@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from esfair.search import codec, wildcards
 from esfair.search.address import read_params, search_address, write_address
+from esfair.search.batches import read_items
 from esfair.search.bodies import read_body
 from esfair.search.filter_path import filtered
 from esfair.search.limits import LimitError
@@ -105,3 +106,18 @@ def test_nesting_is_limited_and_brackets_in_text_do_not_count(syntax):
     assert read_body(nested(190), f"application/{syntax}").keys() == {"a"}
     with pytest.raises(LimitError, match="nested"):
         read_body(nested(210), f"application/{syntax}")
+
+
+@pytest.mark.parametrize("data", [b'\n{"size":3}\n', b'\n{}\n{"size":3}\n'])
+def test_a_blank_first_line_is_read_as_the_cluster_that_accepts_it_does(data):
+    [item] = read_items(data, search_address("POST", "/people/_msearch"), most=10)
+    assert (item.target, item.body_line) == ("people", b'{"size":3}')
+
+
+def test_elasticsearchs_exclusions_spare_a_list_that_was_empty():
+    data = b'{"hits":{"total":0,"hits":[]}}'
+    assert filtered(data, "-hits.hits._source", spares_empty=True) == data
+
+
+def test_a_run_of_double_stars_is_one():
+    assert filtered(b'{"a":{"b":1,"c":2}}', "**." * 1200 + "b") == b'{"a":{"b":1}}'

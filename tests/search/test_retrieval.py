@@ -44,6 +44,8 @@ def start(body):
         ({"query": {"hybrid": {"queries": [LEXICAL], "pagination_depth": 60}}, "from": 10}, 60),
         ({"retriever": {"rrf": {"retrievers": []}}, "size": 5}, 10),
         ({"retriever": {"linear": {"retrievers": [], "rank_window_size": 50}}}, 50),
+        ({"retriever": {"rrf": {"rank_window_size": 50}}, "from": 40, "size": 20}, 50),
+        ({"query": {"semantic": {"field": "bio", "query": "x"}}, "size": 12}, 12),
         ({"retriever": {"knn": VECTOR | {"k": 35}}}, 35),
         ({"retriever": {"standard": {"query": LEXICAL}}}, 100),
         ({"retriever": {"rescorer": {"rescore": {"window_size": 45}}}}, 45),
@@ -62,10 +64,33 @@ def test_a_field_named_like_a_clause_sets_no_depth(query):
     assert fetch.body["size"] == 20
 
 
-@pytest.mark.parametrize("body", [{"knn": VECTOR}, {"query": {"hybrid": {"queries": []}}}])
-def test_a_later_page_of_a_search_whose_depth_is_its_size_is_skipped(body):
-    exchange = start(body | {"from": 10})
-    assert next(exchange) is OWN_REQUEST
-    with pytest.raises(StopIteration) as finished:
-        exchange.send(Answer(200, b"{}"))
-    assert json.loads(finished.value.value.data)["fairness"]["reason"] == "retrieval_depth"
+def finish(exchange, answers):
+    """The annotation, given the cluster's answer to our own requests and to the client's."""
+    fetch = next(exchange)
+    try:
+        while True:
+            fetch = exchange.send(Answer(200, json.dumps(answers[fetch is OWN_REQUEST]).encode()))
+    except StopIteration as finished:
+        return json.loads(finished.value.data)["fairness"]
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        ({"knn": VECTOR, "from": 10}, "retrieval_depth"),
+        ({"query": {"hybrid": {"queries": []}}, "from": 10}, "retrieval_depth"),
+        ({"retriever": {"standard": {"sort": [{"age": "asc"}]}}}, "field_sort"),
+        ({"retriever": {"standard": {"sort": ["_score"], "search_after": [1]}}}, "not_covered"),
+    ],
+)
+def test_what_is_no_slice_of_one_ranking_is_skipped_without_a_rewrite(body, reason):
+    assert finish(start(body), {True: {}})["reason"] == reason
+
+
+@pytest.mark.parametrize(("skipped_anyway", "outcome"), [(0, "failed"), (1, "unchanged")])
+def test_a_remote_cluster_that_only_the_rewrite_loses_is_a_failure(skipped_anyway, outcome):
+    def answer(skipped):
+        head = {"took": 1, "timed_out": False, "_shards": {"failed": 0}}
+        return head | {"_clusters": {"skipped": skipped}, "hits": {"total": 0, "hits": []}}
+
+    assert finish(start({}), {False: answer(1), True: answer(skipped_anyway)})["outcome"] == outcome
