@@ -282,7 +282,7 @@ def test_other_searches_and_settings(admin, fields, words):
 
 
 def test_the_page_leaves_no_trace_and_follows_a_reload(indices, cluster):
-    policy = fair_policy([INDEX]) | {"rescorer": {"type": "amortized"}}
+    policy = fair_policy([INDEX]) | {"rescorer": {"type": "amortized"}, "diagnostics": "full"}
     config = {"upstream": cluster.url, "admin": ADMIN, "policies": {"people": policy}}
     with local_proxy(config) as running:
         admin, proxy = Web(running.admin_url), Web(running.url)

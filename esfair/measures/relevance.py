@@ -8,21 +8,24 @@ from esfair.measures.columns import Column, index_column, number_column
 
 
 def ndcg(scores: Column, order: Column, depth: int) -> float | None:
-    """The share of the plain order's discounted gain that the first `depth` of `order` keep.
+    """The share of the best order's discounted gain that the first `depth` of `order` keep.
 
     Normalised DCG (Järvelin and Kekäläinen, TOIS 2002) with the score as gain: the sum of
-    scores[order[j]] / log2(2 + j), over the same sum for the plain order, in which `scores` are
-    given. From 0 to 1 when they descend, and 1 when nothing is lost. It knows no groups. None if
-    a score it reads is negative or not finite, or the plain order gains nothing.
+    scores[order[j]] / log2(2 + j), over the same sum for the order by score. From 0 to 1, and 1
+    when nothing is lost. It knows no groups. None if a score that counts is negative or not
+    finite, or the best order gains nothing.
 
     >>> round(ndcg([4, 2, 1], order=[2, 0, 1], depth=2), 4)
     0.6697
     """
-    # Every search calls this, so lists are read in place. A data frame's [] would go by label.
-    if not isinstance(scores, Sequence):
-        scores = number_column(scores, "scores").tolist()
-    if not isinstance(order, Sequence):
-        order = index_column(order, "order", len(scores)).tolist()
+    numbers = number_column(scores, "scores")
+    plain = (-numbers).argsort(kind="stable")
+    places = plain.argsort()[index_column(order, "order", len(numbers))[:depth]]
+    return ndcg_of_sorted(numbers[plain].tolist(), places.tolist(), depth)
+
+
+def ndcg_of_sorted(scores: Sequence[float], order: Sequence[int], depth: int) -> float | None:
+    """`ndcg` for scores in plain order. Every search calls this, so it reads only what counts."""
     discounts = attention_weights("log", min(depth, len(order), len(scores)))
     gain = plain_gain = 0.0
     for position, discount in enumerate(discounts):

@@ -15,10 +15,11 @@ from esfair.measures.columns import (
     Column,
     Floats,
     check_length,
+    check_whole,
     membership_column,
     number_column,
 )
-from esfair.measures.relevance import ndcg
+from esfair.measures.relevance import ndcg_of_sorted
 from esfair.rescorers.base import (
     Candidates,
     Context,
@@ -105,7 +106,7 @@ def rerank(
         satisfied=placement.satisfied,
         satisfied_before=placement.satisfied_before,
         exposure=_exposure(placement, plain, context),
-        ndcg=ndcg(pool_scores, placement.top, k),
+        ndcg=ndcg_of_sorted(pool_scores, placement.top, k),
         groups={
             name: placement.figures.get(name, {}) | _counts(column, top)
             for name, column in pool_codes.items()
@@ -116,16 +117,11 @@ def rerank(
 def _check_settings(rescorer: object, k: int, window: int | None, seed: int) -> None:
     if not isinstance(rescorer, Rescorer):
         raise TypeError(f"got {rescorer!r}, expected a rescorer such as esfair.Fair(shares=...)")
-    _check_whole("k", k, least=1)
+    check_whole("k", k, least=1)
     resolve_window(k, None)  # k has the proxy's upper limit; the window has none
-    _check_whole("seed", seed, least=0)
+    check_whole("seed", seed, least=0)
     if window is not None:
-        _check_whole("window", window, least=k)
-
-
-def _check_whole(name: str, value: object, least: int) -> None:
-    if not isinstance(value, int | np.integer) or value < least:
-        raise ValueError(f"got {name}={value!r}, expected a whole number, {least} or more")
+        check_whole("window", window, least=k)
 
 
 def _read_scores(scores: Column) -> Floats:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from esfair.measures.relevance import ndcg
+from esfair.measures.relevance import ndcg_of_sorted
 from esfair.rescorers.base import (
     Candidates,
     Context,
@@ -74,7 +74,7 @@ def decide(
     plain_page = range(len(rows))[job.start : reach]
     order = placement.top if reach <= policy.k else full_order(placement.top, plain_page.stop)
     page = order[job.start : reach]
-    relevance = None if scores is None else ndcg(scores, placement.top, depth)
+    relevance = None if scores is None else ndcg_of_sorted(scores, placement.top, depth)
     moves_hits = page != list(plain_page)
     return Decision(candidates, placement, depth, plain_page, page, moves_hits, relevance)
 

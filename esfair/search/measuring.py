@@ -14,6 +14,7 @@ import numpy as np
 from esfair import measures
 from esfair.measures.columns import Floats
 from esfair.measures.ranked_fairness import DEFAULT_ALPHA, cached_table, first_unmet
+from esfair.measures.relevance import ndcg_of_sorted
 from esfair.rescorers.base import Candidates, Membership
 from esfair.rescorers.fair import Fair
 from esfair.rescorers.order import full_order
@@ -165,7 +166,7 @@ def _amortized_unfairness(order: _Order) -> Figure:
 
 def _ndcg(order: _Order) -> Figure:
     scores = order.candidates.scores
-    return None if scores is None else measures.ndcg(scores, order.top, len(order.top))
+    return None if scores is None else ndcg_of_sorted(scores, order.top, len(order.top))
 
 
 def _kendall_tau(order: _Order) -> Figure:

@@ -25,3 +25,9 @@ def test_undefined(scores):
 
 def test_nothing_ranked():
     assert ndcg([], [], 10) is None
+
+
+def test_scores_may_come_in_any_order():
+    assert ndcg([1, 4, 2], [0, 1, 2], 2) == ndcg([4, 2, 1], [2, 0, 1], 2)
+    with pytest.raises(ValueError, match="one of the 3 items"):
+        ndcg([1, 4, 2], [3], 1)

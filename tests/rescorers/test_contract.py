@@ -6,7 +6,7 @@ import random
 import pytest
 
 from esfair.measures import attention_weights
-from esfair.rescorers.base import Candidates, Context
+from esfair.rescorers.base import Candidates, Context, Matches
 from esfair.rescorers.order import full_order
 from esfair.rescorers.registry import RESCORERS
 
@@ -16,6 +16,10 @@ SETTINGS = {
     "exposure": {"constraint": "disparate_impact", "groups": ["g"], "min_ratio": "1.2"},
     "amortized": {"level": "group"},
     "bounds": {"min_shares": {"g": "0.5"}},
+    "fair, several groups": {"shares": {"g": "0.4", "h": "0.1"}},
+    "bounds, overlapping": {"min_shares": {"g": "0.5"}, "max_shares": {"h": "0.9"}},
+    "bounds, impact ratio": {"impact_ratio": "0.8", "groups": ["g"]},
+    "amortized, items": {},
     "mmr": {"field": "text"},
     "deltr": {
         "model": {
@@ -28,13 +32,13 @@ SETTINGS = {
 }
 # These reorder whatever the groups' places, and promise no share.
 UNCONSTRAINED = {"mmr", "deltr", "amortized"}
-CONSTRAINED = [name for name in RESCORERS if name not in UNCONSTRAINED]
+CONSTRAINED = [case for case in SETTINGS if case.split(",")[0] not in UNCONSTRAINED]
 K = 10
 
 
-@pytest.fixture(params=RESCORERS)
+@pytest.fixture(params=[*{**RESCORERS, **SETTINGS}])
 def rescorer(request):
-    rescorer = RESCORERS[request.param].model_validate(SETTINGS[request.param])
+    rescorer = RESCORERS[request.param.split(",")[0]].model_validate(SETTINGS[request.param])
     rescorer.prepare(K)
     return rescorer
 
@@ -46,11 +50,14 @@ def windows():
             for _ in range(8):
                 scores = sorted((float(rng.randrange(6)) for _ in range(count)), reverse=True)
                 texts = {"text": [["abc"[index % 3]] for index in range(count)]}
-                yield Candidates(count, scores, {"g": rng.choices(values, k=count)}, features=texts)
+                groups = {"g": rng.choices(values, k=count)}
+                groups["h"] = [index % 4 == 0 for index in range(count)]
+                yield Candidates(count, scores, groups, features=texts)
 
 
 def context(wanted=K, seed=0):
-    return Context(attention_weights("log", K), wanted, wanted, seed, detailed=True)
+    matches = Matches(1000, {"g": 450})
+    return Context(attention_weights("log", K), wanted, wanted, seed, matches, detailed=True)
 
 
 def test_the_order_is_a_permutation(rescorer):
@@ -104,5 +111,5 @@ def test_random_rescorers_show_their_lottery(rescorer):
 
 
 def test_the_settings_name_their_groups_and_can_move_a_hit(rescorer):
-    assert rescorer.named_groups() == (() if rescorer.name in ("mmr", "amortized") else ("g",))
+    assert rescorer.named_groups()[:1] == (() if rescorer.name in ("mmr", "amortized") else ("g",))
     assert rescorer.why_idle(K) is None
