@@ -1,7 +1,10 @@
 """The commands. Wiring only; each imports what it needs late, so that --help is quick."""
 
+from typing import Annotated
+
 import typer
 
+import esfair
 from esfair.cli.audit import audit
 from esfair.cli.check import check
 from esfair.cli.demo import demo
@@ -21,21 +24,37 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+# In the order of a user's job, which --help keeps.
 for command in (
-    serve,
     init,
     check,
-    schema,
-    demo,
-    rerank,
-    report,
+    serve,
     audit,
     tune,
-    train,
+    report,
     label,
     explain,
+    rerank,
+    train,
+    demo,
+    schema,
 ):
     app.command()(command)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        typer.echo(f"esfair {esfair.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Typer reads the options of `esfair` itself from this signature."""
 
 
 def main() -> None:

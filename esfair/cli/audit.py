@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
-from esfair.cli import auditing
-from esfair.cli.auditing import cell, refusing, tell
+from esfair.cli import auditing, options
+from esfair.cli.auditing import cell
 from esfair.cli.credentials import UserOption, credential_headers
-from esfair.cli.report import Format
-from esfair.cli.serve import ConfigOption
+from esfair.cli.output import refusing, tell
+from esfair.cli.report import FormatOption, OutputOption, write_report
+from esfair.files import check_output
 
 if TYPE_CHECKING:
     from esfair.evidence.report.model import Policy as Figures
@@ -22,24 +22,20 @@ _limit = partial(Option, min=0, rich_help_panel="Thresholds (a miss exits with s
 
 def audit(
     queries: auditing.QueriesArgument,
-    config: ConfigOption,
-    field: auditing.FieldOption = None,
+    config: options.ConfigOption,
+    search_field: options.SearchFieldOption = None,
     template: auditing.TemplateOption = None,
     column: auditing.ColumnOption = None,
-    policy: auditing.PolicyOption = None,
-    index: auditing.IndexOption = None,
+    sheet: options.SheetOption = None,
+    policy: options.PolicyOption = None,
+    index: options.IndexOption = None,
     size: auditing.SizeOption = 10,
     viewers: auditing.ViewersOption = 10,
     seed: auditing.SeedOption = 0,
     concurrency: auditing.ConcurrencyOption = 4,
     user: UserOption = None,
-    format: Annotated[
-        Format | None,
-        Option(case_sensitive=False, help="Default: by the name of --output, else html."),
-    ] = None,
-    output: Annotated[
-        Path | None, Option(metavar="FILE", help="Where the report goes. Default: standard output.")
-    ] = None,
+    format: FormatOption = None,
+    output: OutputOption = None,
     group: auditing.GroupOption = None,
     min_impact_ratio: Annotated[float | None, _limit(help="For each group, such as 0.8.")] = None,
     max_impact_ratio: Annotated[float | None, _limit(help="For each group, such as 1.25.")] = None,
@@ -52,32 +48,25 @@ def audit(
     ] = 0,
 ) -> None:
     """Run a file of queries against the cluster, with no proxy, and report on a policy."""
-    from esfair.cli.config_file import load_config
+    from esfair.cli.config_file import choose_policy, load_config
     from esfair.evidence.audit import Plan
     from esfair.evidence.queries import QueriesError, QueryFile
-    from esfair.evidence.report import render
     from esfair.evidence.thresholds import Thresholds
-    from esfair.training.errors import TrainingError
-    from esfair.training.files import check_outputs, write_atomically
 
     settings = load_config(config)
-    audited = auditing.choose_policy(settings, policy)
+    audited = choose_policy(settings.policies, policy)
     groups = auditing.choose_groups(audited, group)
-    with refusing(QueriesError, TrainingError):
-        check_outputs([output] if output else [], [queries, config, template or config])
-        searches = QueryFile(queries, field or (), template, column).read(tell)
+    with refusing(QueriesError):
+        check_output(output, [queries, config, template])
+        searches = QueryFile(queries, search_field or (), template, column, sheet).read(tell)
         target = index or ",".join(audited.indices)
         plan = Plan(searches, target, credential_headers(user), size, viewers, seed, concurrency)
         [result] = auditing.run(settings, [audited], plan, queries)
-        text = render(result.report, format or Format.of(output))
-        if output:
-            write_atomically(output, [text.removesuffix("\n")])
-        else:
-            typer.echo(text.encode(), nl=False)
+        write_report(result.report, format, output)
 
     thresholds = Thresholds(groups, min_impact_ratio, max_impact_ratio, min_ndcg, plain)
     misses = list(thresholds.misses(result.figures))
-    tell("\n".join([*_summary(audited.name, len(searches), result.figures), *misses]))
+    tell(*_summary(audited.name, len(searches), result.figures), *misses)
     if not auditing.is_complete(result, max_unmeasured):
         raise typer.Exit(auditing.NOT_MEASURED)
     raise typer.Exit(auditing.THRESHOLD_MISSED if misses else 0)

@@ -1,82 +1,44 @@
 """What `esfair audit` and `esfair tune` share: their options, the run, and the exit statuses."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated
 
-import typer
 from typer import Argument, Option
+
+from esfair.cli.options import search_option, table_option
+from esfair.cli.output import stop, tell
 
 if TYPE_CHECKING:
     from esfair.evidence.audit import Audit, Plan
     from esfair.policy.config import Config
     from esfair.policy.policy import Policy
 
-THRESHOLD_MISSED, BAD_INPUT, NOT_MEASURED = 1, 2, 3
+THRESHOLD_MISSED, NOT_MEASURED = 1, 3
 _MOST_LISTED = 5
-
-_queries = partial(Option, rich_help_panel="The queries")
-_searches = partial(Option, rich_help_panel="The searches")
 
 QueriesArgument = Annotated[
     Path, Argument(help="Lines of text (.txt), search bodies (.ndjson), or a table (.csv).")
 ]
-FieldOption = Annotated[
-    list[str] | None, _queries(metavar="NAME", help="Match the text in this field. May repeat.")
-]
 TemplateOption = Annotated[
-    Path | None, _queries(metavar="FILE", help='A search body with "{{query}}" for the text.')
+    Path | None, search_option(metavar="FILE", help='A search body with "{{query}}" for the text.')
 ]
 ColumnOption = Annotated[
-    str | None, _queries(metavar="NAME", help="A table's column of text. Default: query.")
-]
-PolicyOption = Annotated[
-    str | None, _searches(metavar="NAME", help="The policy, if the file has several.")
-]
-IndexOption = Annotated[
-    str | None, _searches(metavar="NAME", help="What to search. Default: the policy's indices.")
+    str | None, table_option(metavar="NAME", help="A table's column of text. Default: query.")
 ]
 SizeOption = Annotated[
-    int, _searches(min=1, max=10_000, help="Hits shown, for searches that give no size.")
+    int, search_option(min=1, max=10_000, help="Hits shown, for searches that give no size.")
 ]
 ViewersOption = Annotated[
-    int, _searches(min=1, max=10_000, help="Viewers of each query, if each has an own order.")
+    int, search_option(min=1, max=10_000, help="Viewers of each query, if each has an own order.")
 ]
-SeedOption = Annotated[int, _searches(help="Names the viewers, and so settles their orders.")]
-ConcurrencyOption = Annotated[int, _searches(min=1, max=64, help="Searches under way at once.")]
+SeedOption = Annotated[int, search_option(help="Names the viewers, and so settles their orders.")]
+ConcurrencyOption = Annotated[int, search_option(min=1, max=64, help="Searches under way at once.")]
 GroupOption = Annotated[
     list[str] | None,
     Option(metavar="NAME", help="A group whose impact ratio counts. May repeat. Default: all."),
 ]
-
-
-def tell(text: str) -> None:
-    from esfair.demo.view import printable
-
-    typer.echo("\n".join(map(printable, text.split("\n"))), err=True)
-
-
-def stop(text: str, status: int = BAD_INPUT) -> NoReturn:
-    tell(text)
-    raise typer.Exit(status)
-
-
-@contextmanager
-def refusing(*errors: type[Exception]) -> Iterator[None]:
-    try:
-        yield
-    except errors as error:
-        stop(str(error))
-
-
-def choose_policy(config: "Config", name: str | None) -> "Policy":
-    if name is None and len(config.policies) == 1:
-        [name] = config.policies
-    if name is None or name not in config.policies:
-        stop(f"Name a policy with --policy. The file has: {', '.join(config.policies) or 'none'}.")
-    return config.policies[name]
 
 
 def choose_groups(policy: "Policy", names: Sequence[str] | None) -> list[str]:

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from esfair.cli.credentials import UserOption, credential_headers
-from esfair.cli.serve import ConfigOption
+from esfair.cli.options import ConfigOption
 from esfair.cluster.inspection.findings import Chapter, Finding, Level, counted
+from esfair.terminal import printable
 
 if TYPE_CHECKING:
     from esfair.cluster.node import Headers
@@ -70,8 +71,6 @@ async def _print_chapters(chapters: AsyncIterator[Chapter]) -> Counter[Level]:
 
 
 def _line(finding: Finding) -> str:
-    from esfair.demo.view import printable
-
     text = printable(finding.text)
     if sys.stdout.isatty():  # in a pipe, one line for each finding suits grep
         width = max(shutil.get_terminal_size().columns - _MARGIN, 30)

@@ -3,9 +3,11 @@
 import base64
 import os
 import sys
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 import typer
+
+from esfair.cli.output import stop
 
 UserOption = Annotated[
     str | None,
@@ -25,22 +27,17 @@ def credential_headers(user: str | None) -> dict[str, str]:
         return {"Authorization": _basic(user)}
     value = os.environ.get("ESFAIR_AUTHORIZATION", "").strip()
     if not (value.isascii() and value.isprintable()):
-        _refuse("ESFAIR_AUTHORIZATION must be one line of ASCII, such as: ApiKey KEY")
+        stop("ESFAIR_AUTHORIZATION must be one line of ASCII, such as: ApiKey KEY")
     return {"Authorization": value} if value else {}
 
 
 def _basic(user: str) -> str:
     if not user or ":" in user:
-        _refuse("--user takes a name alone. Put the password in ESFAIR_PASSWORD.")
+        stop("--user takes a name alone. Put the password in ESFAIR_PASSWORD.")
     password = os.environ.get("ESFAIR_PASSWORD")
     if password is None:
         if not sys.stdin.isatty():
-            _refuse("--user needs a password, and there is no terminal: set ESFAIR_PASSWORD.")
+            stop("--user needs a password, and there is no terminal: set ESFAIR_PASSWORD.")
         password = typer.prompt("Password", hide_input=True, err=True)
     pair = f"{user}:{password}".encode(errors="surrogateescape")
     return f"Basic {base64.b64encode(pair).decode()}"
-
-
-def _refuse(message: str) -> NoReturn:
-    typer.echo(message, err=True)
-    raise typer.Exit(2)

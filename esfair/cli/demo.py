@@ -6,6 +6,9 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from esfair.cli.options import DecimalOption, SheetOption
+from esfair.cli.output import FAILED, stop, tell
+
 OWN_DATA = "Your own data"
 
 
@@ -21,9 +24,7 @@ def demo(
     ] = None,
     data: Annotated[
         Path | None,
-        Option(
-            metavar="FILE", help="CSV, TSV or NDJSON, or one gzipped.", rich_help_panel=OWN_DATA
-        ),
+        Option(metavar="FILE", help="CSV, TSV, Excel, Parquet or JSON.", rich_help_panel=OWN_DATA),
     ] = None,
     field: Annotated[
         str | None,
@@ -59,14 +60,8 @@ def demo(
             metavar="COLUMN", help="Numbers to multiply the score by.", rich_help_panel=OWN_DATA
         ),
     ] = None,
-    decimal: Annotated[
-        str | None,
-        Option(
-            metavar="MARK",
-            help="The scores' decimal mark, where 1,234 or 1.234 could be read two ways.",
-            rich_help_panel=OWN_DATA,
-        ),
-    ] = None,
+    sheet: SheetOption = None,
+    decimal: DecimalOption = None,
 ) -> None:
     """Start a cluster and the proxy, and show one search before and after."""
     from esfair.demo.candidates import candidates_scenario
@@ -84,7 +79,7 @@ def demo(
             raise DemoError("--search-field needs --query.")
         if data and field and protected:
             scenario = table_scenario(
-                read_table(data),
+                read_table(data, sheet=sheet),
                 field=field,
                 protected=protected,
                 query=query,
@@ -93,22 +88,15 @@ def demo(
                 decimal=decimal,
                 share=share,
             )
-        elif any([data, field, protected, query, score, decimal]):
+        elif any([data, field, protected, query, score, sheet, decimal]):
             raise DemoError(
                 "Your own data needs all of --data, --field and --protected, as in: "
                 "--data people.csv --field gender --protected female"
             )
         else:
             scenario = candidates_scenario(share)
-        run_demo(scenario, upstream=upstream, index=index, once=once, progress=_tell)
+        run_demo(scenario, upstream=upstream, index=index, once=once, progress=tell)
     except (DemoError, TableError) as error:
-        _tell(str(error))
-        raise typer.Exit(1) from None
+        stop(error, FAILED)
     except Stopped as stopped:
         raise typer.Exit(stopped.status) from None
-
-
-def _tell(message: str) -> None:
-    from esfair.demo.view import printable
-
-    typer.echo("\n".join(map(printable, message.splitlines())), err=True)

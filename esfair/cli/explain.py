@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from esfair.cli import options
 from esfair.cli import ranking_source as source
 from esfair.cli.credentials import UserOption
+from esfair.cli.output import FAILED, say, stop
 
 if TYPE_CHECKING:
     from esfair.evidence.comparison import Comparison
@@ -29,12 +31,13 @@ def explain(
     ] = False,
     score: source.ScoreOption = None,
     weight: source.WeightOption = None,
-    decimal: source.DecimalOption = None,
-    config: source.PolicyFileOption = None,
-    policy: source.PolicyOption = None,
-    index: source.IndexOption = None,
+    sheet: options.SheetOption = None,
+    decimal: options.DecimalOption = None,
+    config: options.OptionalConfigOption = None,
+    policy: options.PolicyOption = None,
+    index: options.IndexOption = None,
     query: source.QueryOption = None,
-    search_field: source.SearchFieldOption = None,
+    search_field: options.SearchFieldOption = None,
     body: source.BodyOption = None,
     viewer: source.ViewerOption = None,
     user: UserOption = None,
@@ -42,11 +45,10 @@ def explain(
     kind: Annotated[Format, typer.Option("--format", help="What to print.")] = Format.TEXT,
 ) -> None:
     """Say why one hit or row is above another, and what would change that."""
-    from esfair.demo.view import printable
     from esfair.evidence.explain.pair import explain_pair, explain_rows
 
     if file is None:
-        source.refuse_unused("a search", score=score, weight=weight, decimal=decimal)
+        source.refuse_unused("a search", score=score, weight=weight, sheet=sheet, decimal=decimal)
         settings, chosen = source.chosen_policy(config, policy)
         search = source.search_body(query, search_field, body)
         comparison = source.searched(settings, chosen, index, search, viewer, user)
@@ -66,13 +68,15 @@ def explain(
             viewer=viewer,
             user=user,
         )
-        table = source.ranked_table(file, score, weight, name, decimal)
+        table = source.ranked_table(file, score, weight, name, sheet, decimal)
         order = range(len(table.rows))
         result = explain_rows(
             table, *_pair(first, second, order, None if places else table.positions_named)
         )
-    text = "\n".join(map(printable, _lines(result)))
-    typer.echo(source.as_json(result) if kind is Format.JSON else text)
+    if kind is Format.JSON:
+        typer.echo(source.as_json(result))
+    else:
+        say(*_lines(result))
 
 
 def _hits_named(comparison: "Comparison", field: str | None, name: str) -> list[int]:
@@ -84,26 +88,26 @@ def _pair(
 ) -> tuple[int, int]:
     """The two as plain positions. Without `named`, they were given as places."""
     if len(order) < 2:
-        source.stop("Fewer than two items are ranked, so there is no order to explain.", 1)
+        stop("Fewer than two items are ranked, so there is no order to explain.", FAILED)
     one, other = (
         _at_name(item, order, named) if named else _at_place(item, order)
         for item in (first, second)
     )
     if one == other:
-        source.stop("Pick two different items.")
+        stop("Pick two different items.")
     return one, other
 
 
 def _at_place(text: str, order: Sequence[int]) -> int:
     if not (text.isdecimal() and 1 <= float(text) <= len(order)):
-        source.stop(f"--places takes numbers from 1 to {len(order)}, and not {text!r}.")
+        stop(f"--places takes numbers from 1 to {len(order)}, and not {text!r}.")
     return order[int(float(text)) - 1]
 
 
 def _at_name(name: str, order: Sequence[int], named: Callable[[str], list[int]]) -> int:
     found = named(name)
     if len(found) != 1:
-        source.stop(
+        stop(
             f"{len(found) or 'None'} of the {len(order):,} ranked items are called {name!r}. "
             "Choose the names with --name, or pick items with --places."
         )

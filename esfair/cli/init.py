@@ -3,11 +3,13 @@
 import os
 import shlex
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 import typer
 
 from esfair.cli.credentials import UserOption, credential_headers
+from esfair.cli.options import output_option
+from esfair.cli.output import FAILED, stop, tell
 
 
 def init(
@@ -26,7 +28,7 @@ def init(
         ),
     ] = None,
     output: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A new file, in place of standard output.")
+        Path | None, output_option(help="A new file, in place of standard output.")
     ] = None,
     ca_file: Annotated[
         Path | None,
@@ -37,24 +39,25 @@ def init(
     """Propose a policy from an index's mapping and values."""
     import asyncio
 
+    from esfair.cli.config_file import with_read_timeout
     from esfair.cluster.node import Headers
     from esfair.cluster.proposal.steps import propose, settings_for
     from esfair.cluster.proposal.wording import NoProposalError, escaped
     from esfair.policy.loader import ConfigError
 
     if protected and not field:
-        _stop("--protected needs --field: say which field holds these values.", 2)
+        stop("--protected needs --field: say which field holds these values.")
     if output and os.path.lexists(output):
-        _stop(escaped(f"{output} exists, and is never overwritten. Give another --output."), 2)
+        stop(escaped(f"{output} exists, and is never overwritten. Give another --output."))
     try:
-        settings = settings_for(index, upstream, ca_file)
+        settings = with_read_timeout(settings_for(index, upstream, ca_file))
     except ConfigError as error:
-        _stop(str(error).replace("policies.main.indices", "INDEX"), 2)
+        stop(str(error).replace("policies.main.indices", "INDEX"))
     headers = Headers(credential_headers(user))
     try:
         proposal = asyncio.run(propose(settings, headers, field, protected or []))
     except NoProposalError as error:
-        _stop(str(error), 1)
+        stop(error, FAILED)
 
     remarks = proposal.warnings
     if output:
@@ -62,15 +65,9 @@ def init(
             with output.open("x", encoding="utf-8") as file:
                 file.write(proposal.text)
         except OSError as error:
-            _stop(escaped(f"Cannot write {output}: {error.strerror}."), 2)
+            stop(escaped(f"Cannot write {output}: {error.strerror}."))
         done = f"Wrote {output}. Next: esfair check --config {shlex.quote(str(output))}"
         remarks = [*proposal.summary, *remarks, escaped(done)]
     else:
         typer.echo(proposal.text.encode(), nl=False)  # a policy file is UTF-8 in any locale
-    for remark in remarks:
-        typer.echo(remark, err=True)
-
-
-def _stop(message: str, status: int) -> NoReturn:
-    typer.echo(message, err=True)
-    raise typer.Exit(status)
+    tell(*remarks)

@@ -6,8 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from esfair.cli import options
 from esfair.cli import ranking_source as source
 from esfair.cli.credentials import UserOption
+from esfair.cli.output import refusing, say, write_result
+from esfair.files import check_output
 
 if TYPE_CHECKING:
     from esfair.evidence.label.label import Label
@@ -26,39 +29,44 @@ def label(
     weight: source.WeightOption = None,
     attribute: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="COLUMN",
-            help="Test each of this column's values as a group. Repeatable.",
-            rich_help_panel="For a table",
+        options.table_option(
+            metavar="COLUMN", help="Test each of this column's values as a group. Repeatable."
         ),
     ] = None,
-    decimal: source.DecimalOption = None,
-    config: source.PolicyFileOption = None,
-    policy: source.PolicyOption = None,
-    index: source.IndexOption = None,
+    sheet: options.SheetOption = None,
+    decimal: options.DecimalOption = None,
+    config: options.OptionalConfigOption = None,
+    policy: options.PolicyOption = None,
+    index: options.IndexOption = None,
     query: source.QueryOption = None,
-    search_field: source.SearchFieldOption = None,
+    search_field: options.SearchFieldOption = None,
     body: source.BodyOption = None,
     viewer: source.ViewerOption = None,
     user: UserOption = None,
     name: source.NameOption = None,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", help="Default: label.html, or standard output for JSON."),
+        options.output_option(help="Default: label.html, or standard output for JSON."),
     ] = None,
     kind: Annotated[Format, typer.Option("--format", help="What to write.")] = Format.HTML,
 ) -> None:
     """Write a nutritional label for a table's ranking or a search's."""
+    from esfair.cli.config_file import load_policy
     from esfair.evidence.label.label import label_of_search
     from esfair.evidence.label.of_table import label_of_table
     from esfair.tables import TableError
 
     output = output or (_DEFAULT_PAGE if kind is Format.HTML else None)
-    if output and output.resolve() in [Path(path).resolve() for path in (file, config) if path]:
-        source.stop(f"--output would overwrite {output}, which is being read.")
+    with refusing():
+        check_output(output, [file, config])
     if file is None:
         source.refuse_unused(
-            "a search", score=score, weight=weight, attribute=attribute, decimal=decimal
+            "a search",
+            score=score,
+            weight=weight,
+            attribute=attribute,
+            sheet=sheet,
+            decimal=decimal,
         )
         settings, chosen = source.chosen_policy(config, policy)
         search = source.search_body(query, search_field, body)
@@ -76,30 +84,19 @@ def label(
     )
     if config is None:
         source.refuse_unused("a table without --config", policy=policy)
-    groups_from = source.chosen_policy(config, policy)[1] if config else None
-    ranked = source.ranked_table(file, score, weight, name, decimal)
-    try:
+    groups_from = load_policy(config, policy) if config else None
+    ranked = source.ranked_table(file, score, weight, name, sheet, decimal)
+    with refusing(TableError):
         _write(label_of_table(ranked, attribute or (), groups_from), kind, output)
-    except TableError as error:
-        source.stop(error)
 
 
 def _write(result: "Label", kind: Format, output: Path | None) -> None:
-    from esfair.demo.view import printable
     from esfair.evidence.pages import render_page
-    from esfair.training.errors import TrainingError
-    from esfair.training.files import write_atomically
 
     text = (
         source.as_json(result) if kind is Format.JSON else render_page("label.html", label=result)
     )
-    if output is None:
-        typer.echo(text)
-        return
-    try:
-        write_atomically(output, [text])
-    except TrainingError as error:
-        source.stop(error)
-    for note in result.notes:
-        typer.echo(printable(note))
-    typer.echo(printable(f"Wrote {output}."))
+    with refusing():
+        write_result(output, [text])
+    if output:
+        say(*result.notes, f"Wrote {output}.")

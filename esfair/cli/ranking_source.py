@@ -5,29 +5,19 @@ import math
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from esfair.cli.credentials import credential_headers
+from esfair.cli.options import search_option, table_option
+from esfair.cli.output import FAILED, refusing, stop
 
 if TYPE_CHECKING:
     from esfair.evidence.comparison import Comparison
     from esfair.evidence.label.ranked_table import RankedTable
     from esfair.policy.config import Config
     from esfair.policy.policy import Policy
-
-# The proxy may wait for as long as its client does, but a command has to end.
-_READ_TIMEOUT_SECONDS = 60.0
-
-
-def _table(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel="For a table")
-
-
-def _search(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel="For a search")
-
 
 FileArgument = Annotated[
     Path | None, typer.Argument(help="A table to rank. Leave it out to search the cluster.")
@@ -39,33 +29,23 @@ NameOption = Annotated[
         help="The column or field that names items. Default: the first, or the id.",
     ),
 ]
-PolicyFileOption = Annotated[Path | None, typer.Option("--config", "-c", help="The policy file.")]
-PolicyOption = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Which policy, if the file has several.")
+ScoreOption = Annotated[
+    str | None, table_option(metavar="COLUMN", help="Rank by this column, highest first.")
 ]
-ScoreOption = Annotated[str | None, _table("COLUMN", "Rank by this column, highest first.")]
 WeightOption = Annotated[
-    list[str] | None, _table("COLUMN=NUMBER", "Or by a weighted sum. Repeat for each column.")
+    list[str] | None,
+    table_option(metavar="COLUMN=NUMBER", help="Or by a weighted sum. Repeat for each column."),
 ]
-DecimalOption = Annotated[
-    str | None, _table("MARK", "The decimal mark, where 1,234 could be read two ways.")
+QueryOption = Annotated[
+    str | None,
+    search_option(metavar="TEXT", help="Words to search for, by default in every field."),
 ]
-IndexOption = Annotated[
-    str | None, _search("NAME", "What to search. Default: the policy's indices.")
+BodyOption = Annotated[
+    str | None, search_option(metavar="JSON", help="Or a search body: JSON, a file of it, or -.")
 ]
-QueryOption = Annotated[str | None, _search("TEXT", "Words to search for.")]
-SearchFieldOption = Annotated[
-    list[str] | None, _search("FIELD", "Where to look for them. Repeatable. Default: everywhere.")
+ViewerOption = Annotated[
+    str | None, search_option(metavar="NAME", help="Whose draw to show, if the order is random.")
 ]
-BodyOption = Annotated[str | None, _search("JSON", "Or a search body: JSON, a file of it, or -.")]
-ViewerOption = Annotated[str | None, _search("NAME", "Whose draw to show, if the order is random.")]
-
-
-def stop(message: object, status: int = 2) -> NoReturn:
-    from esfair.demo.view import printable
-
-    typer.echo(printable(str(message)), err=True)
-    raise typer.Exit(status)
 
 
 def refuse_unused(source: str, **options: object) -> None:
@@ -80,6 +60,7 @@ def ranked_table(
     score: str | None,
     weights: Sequence[str] | None,
     name: str | None,
+    sheet: str | None,
     decimal: str | None,
 ) -> "RankedTable":
     from esfair.evidence.label.ranked_table import rank_table
@@ -87,38 +68,30 @@ def ranked_table(
 
     if bool(score) == bool(weights):
         stop("Say how the table is ranked: with either --score COLUMN or --weight COLUMN=NUMBER.")
-    if decimal not in (None, ".", ","):
-        stop(f"--decimal takes . or , and not {decimal!r}.")
     recipe = _recipe(weights or ())
-    try:
-        return rank_table(read_table(file), score=score, weights=recipe, name=name, decimal=decimal)
-    except TableError as error:
-        stop(error)
+    with refusing(TableError):
+        table = read_table(file, sheet=sheet)
+        return rank_table(table, score=score, weights=recipe, name=name, decimal=decimal)
 
 
 def chosen_policy(path: Path | None, name: str | None) -> tuple["Config", "Policy"]:
-    from esfair.cli.config_file import load_config
+    from esfair.cli.config_file import choose_policy, load_config
 
     if path is None:
         stop("Give a table, or --config with the policy file to search with.")
     config = load_config(path)
-    if not config.policies:
-        stop(f"{path} has no policy.")
-    if name is None and len(config.policies) == 1:
-        [name] = config.policies
-    if name not in config.policies:
-        stop(f"Choose a policy of {path} with --policy: {', '.join(config.policies)}.")
-    return config, config.policies[name]
+    return config, choose_policy(config.policies, name)
 
 
 def search_body(
     query: str | None, fields: Sequence[str] | None, body: str | None
 ) -> dict[str, Any]:
+    from esfair.search.words import words_query
+
     if (query is None) == (body is None):
         stop("Say what to search for: with either --query TEXT or --body JSON.")
     if body is None:
-        words = {"query": query, "lenient": True} | ({"fields": fields} if fields else {})
-        return {"query": {"simple_query_string": words}}
+        return {"query": words_query(query or "", fields)}
     refuse_unused("--body", search_field=fields)
     try:
         if body == "-":
@@ -152,20 +125,17 @@ def searched(
     from esfair.evidence.comparison import ComparisonError, compare
 
     headers = Headers(credential_headers(user))
-    timeout = config.upstream.read_timeout or _READ_TIMEOUT_SECONDS
     target = index or ",".join(policy.indices)
 
     async def search() -> "Comparison":
-        async with Upstream(
-            config.upstream.model_copy(update={"read_timeout": timeout})
-        ) as cluster:
+        async with Upstream(config.upstream) as cluster:
             caller = Caller(cluster, headers)
             return await compare(policy, caller, target, body, viewer=viewer, explain=True)
 
     try:
         return asyncio.run(search())
     except ComparisonError as error:
-        stop(error, 1)
+        stop(error, FAILED)
     except OSError as error:
         stop(f"Cannot use the certificates under `upstream`: {error.strerror}.")
 

@@ -6,12 +6,17 @@ from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-import typer
 from typer import Argument, Option
 
 from esfair.cli.credentials import UserOption, credential_headers
+from esfair.cli.options import config_option, output_option
+from esfair.cli.output import FAILED, refusing, tell, write_result
+from esfair.files import check_output
+
+if TYPE_CHECKING:
+    from esfair.evidence.report import Report
 
 
 class Format(StrEnum):
@@ -26,6 +31,20 @@ class Format(StrEnum):
         return next((format for format in cls if suffix == f".{format}"), cls.HTML)
 
 
+FormatOption = Annotated[
+    Format | None, Option(case_sensitive=False, help="Default: by the name of --output, else html.")
+]
+OutputOption = Annotated[
+    Path | None, output_option(help="Where the report goes. Default: standard output.")
+]
+
+
+def write_report(found: "Report", format: Format | None, output: Path | None) -> None:
+    from esfair.evidence.report import render
+
+    write_result(output, [render(found, format or Format.of(output)).removesuffix("\n")])
+
+
 def report(
     logs: Annotated[
         list[Path] | None,
@@ -36,7 +55,7 @@ def report(
     ] = None,
     config: Annotated[
         Path | None,
-        Option("--config", "-c", help="In place of LOG: read this policy file's log or log index."),
+        config_option(help="In place of LOG: read this policy file's log or log index."),
     ] = None,
     user: UserOption = None,
     since: Annotated[
@@ -46,39 +65,23 @@ def report(
     until: Annotated[
         str | None, Option(metavar="DATE", help="The last day, which is included, or a time.")
     ] = None,
-    format: Annotated[
-        Format | None,
-        Option(case_sensitive=False, help="Default: by the name of --output, else html."),
-    ] = None,
-    output: Annotated[
-        Path | None, Option(metavar="FILE", help="Where to write it. Default: standard output.")
-    ] = None,
+    format: FormatOption = None,
+    output: OutputOption = None,
 ) -> None:
     """Report impact ratios, exposure and the relevance cost from a decision log."""
-    from esfair.demo.view import printable
-    from esfair.evidence.report import ReportError, build_report, parse_range, render
+    from esfair.evidence.report import ReportError, build_report, parse_range
     from esfair.evidence.report.files import find_files
-    from esfair.training.errors import TrainingError
-    from esfair.training.files import check_outputs, write_atomically
 
-    try:
+    with refusing(ReportError, status=FAILED):
         start, end = parse_range(since, until, datetime.now(UTC))
         if bool(logs) == bool(config):
             raise ReportError("Name either a log or, with --config, the file that sets one.")
         with _log_of(config, user, start, end) if config else nullcontext(logs or []) as paths:
             if output:
-                check_outputs([output], [*find_files(paths), *filter(None, [config])])
+                check_output(output, [*find_files(paths), config])
             found = build_report(paths, since=start, until=end)
-        text = render(found, format or Format.of(output))
-        if output:
-            write_atomically(output, [text.removesuffix("\n")])
-        else:
-            typer.echo(text.encode(), nl=False)
-    except (ReportError, TrainingError) as error:
-        typer.echo(printable(str(error)), err=True)
-        raise typer.Exit(1) from None
-    for warning in found.warnings:
-        typer.echo(printable(warning), err=True)
+        write_report(found, format, output)
+    tell(*found.warnings)
 
 
 @contextmanager

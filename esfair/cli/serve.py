@@ -1,9 +1,7 @@
-from pathlib import Path
-from typing import Annotated
+"""`esfair serve`."""
 
-import typer
-
-ConfigOption = Annotated[Path, typer.Option("--config", "-c", help="The policy file.")]
+from esfair.cli.options import ConfigOption
+from esfair.cli.output import FAILED, refusing
 
 
 def serve(config: ConfigOption) -> None:
@@ -15,8 +13,5 @@ def serve(config: ConfigOption) -> None:
     from esfair.proxy.reloading import PolicyFile
 
     configure_logging()
-    try:
+    with refusing(ConfigError), refusing(StartError, status=FAILED):
         run(PolicyFile(config, read_config))
-    except (ConfigError, StartError) as error:
-        typer.echo(error, err=True)
-        raise typer.Exit(2 if isinstance(error, ConfigError) else 1) from None

@@ -4,19 +4,19 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
-_column = partial(Option, metavar="COLUMN", rich_help_panel="The judgements")
+from esfair.cli.options import DecimalOption, SheetOption, output_option, table_option
+from esfair.cli.output import FAILED, refusing, say
+
+_column = partial(table_option, metavar="COLUMN")
 _method = partial(Option, rich_help_panel="The model")
 _held_out = partial(Option, rich_help_panel="Held-out rows (default: 5 random folds)")
 _fair = partial(Option, rich_help_panel="Pre-processing")
 
 
 def train(
-    file: Annotated[
-        Path, Argument(help="A CSV, TSV or NDJSON table, or LETOR/SVMlight text; may be gzipped.")
-    ],
+    file: Annotated[Path, Argument(help="A table, or LETOR/SVMlight text; may be gzipped.")],
     field: Annotated[str, _column(help="The protected attribute. In LETOR, a feature's number.")],
     protected: Annotated[
         list[str], _column(metavar="VALUE", help="Its values in the group. Repeat, or use commas.")
@@ -33,13 +33,9 @@ def train(
             "commas. Default for LETOR: every other feature.",
         ),
     ] = None,
-    decimal: Annotated[
-        str | None,
-        _column(metavar="MARK", help="The decimal mark, where 1,234 could be read two ways."),
-    ] = None,
-    output: Annotated[
-        Path | None, _method(metavar="FILE", help="Where to write the model, as JSON.")
-    ] = None,
+    sheet: SheetOption = None,
+    decimal: DecimalOption = None,
+    output: Annotated[Path | None, output_option(help="Where to write the model, as JSON.")] = None,
     gamma: Annotated[
         list[str] | None,
         _method(
@@ -73,13 +69,9 @@ def train(
     ] = None,
 ) -> None:
     """Train a DELTR ranking model, and report its relevance and exposure on held-out rows."""
-    from esfair.demo.view import printable
     from esfair.tables import TableError
     from esfair.training.errors import TrainingError
     from esfair.training.run import Options, run_training
-
-    def show(text: str, *, err: bool = False) -> None:
-        typer.echo("\n".join(map(printable, text.split("\n"))), err=err)
 
     options = Options(
         file=file,
@@ -88,6 +80,7 @@ def train(
         features=feature or (),
         field=field,
         protected=protected,
+        sheet=sheet,
         decimal=decimal,
         group=group,
         gammas=gamma or (),
@@ -101,9 +94,6 @@ def train(
         export=export,
         output=output,
     )
-    try:
-        for line in run_training(options):
-            show(line)
-    except (TrainingError, TableError) as error:
-        show(str(error), err=True)
-        raise typer.Exit(1) from None
+    with refusing(TrainingError, TableError, status=FAILED):
+        for text in run_training(options):
+            say(*text.split("\n"))

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from esfair.cli import auditing
-from esfair.cli.auditing import cell, refusing, stop, tell
+from esfair.cli import auditing, options
+from esfair.cli.auditing import cell
 from esfair.cli.credentials import UserOption, credential_headers
-from esfair.cli.serve import ConfigOption
+from esfair.cli.output import refusing, stop, tell
+from esfair.files import check_output, read_file, write_atomically
+from esfair.terminal import printable
 
 if TYPE_CHECKING:
     from esfair.evidence.tune import Point
@@ -20,18 +22,19 @@ if TYPE_CHECKING:
 
 def tune(
     queries: auditing.QueriesArgument,
-    config: ConfigOption,
+    config: options.ConfigOption,
     setting: Annotated[
         str, Option(metavar="KEY", help="A key of the rescorer: min_ratio, shares.women.")
     ],
     values: Annotated[
         str, Option(metavar="LIST", help="0.3,0.4,0.5, or FIRST:LAST:STEP such as 0.3:0.5:0.1.")
     ],
-    field: auditing.FieldOption = None,
+    search_field: options.SearchFieldOption = None,
     template: auditing.TemplateOption = None,
     column: auditing.ColumnOption = None,
-    policy: auditing.PolicyOption = None,
-    index: auditing.IndexOption = None,
+    sheet: options.SheetOption = None,
+    policy: options.PolicyOption = None,
+    index: options.IndexOption = None,
     size: auditing.SizeOption = 10,
     viewers: auditing.ViewersOption = 10,
     seed: auditing.SeedOption = 0,
@@ -46,32 +49,30 @@ def tune(
         Option(min=0, max=1, help="Print the policy nearest to parity that keeps this mean NDCG."),
     ] = None,
     output: Annotated[
-        Path | None, Option(metavar="FILE", help="Write the chart and the table as HTML.")
+        Path | None, options.output_option(help="Write the chart and the table as HTML.")
     ] = None,
     max_unmeasured: Annotated[
         int, Option(min=0, help="Searches that may fail or be skipped at each value.")
     ] = 0,
 ) -> None:
     """Sweep one setting of a rescorer over a file of queries, and weigh fairness against NDCG."""
-    from esfair.cli.config_file import load_config
+    from esfair.cli.config_file import choose_policy, load_config
     from esfair.evidence.audit import Plan
     from esfair.evidence.queries import QueriesError, QueryFile
     from esfair.evidence.sweep import SweepError, parse_values, policy_files
     from esfair.evidence.tune import Point, nearest_parity, render_sweep
-    from esfair.training.errors import TrainingError
-    from esfair.training.files import check_outputs, write_atomically
 
     if choose is not None and min_ndcg is not None:
         stop("--choose and --min-ndcg each pick a value. Give one of them.")
     settings = load_config(config)
-    tuned = auditing.choose_policy(settings, policy)
+    tuned = choose_policy(settings.policies, policy)
     groups = auditing.choose_groups(tuned, group)
-    with refusing(QueriesError, SweepError, TrainingError):
-        check_outputs([output] if output else [], [queries, config, template or config])
+    with refusing(QueriesError, SweepError):
+        check_output(output, [queries, config, template])
         swept = parse_values(values) + ([] if choose is None else [choose])
         files = policy_files(config.read_bytes(), os.environ, tuned.name, setting, swept)
         variants = [_validated(text, config, f"{setting}: {v}") for v, text in files.items()]
-        searches = QueryFile(queries, field or (), template, column).read(tell)
+        searches = QueryFile(queries, search_field or (), template, column, sheet).read(tell)
         target = index or ",".join(tuned.indices)
         plan = Plan(searches, target, credential_headers(user), size, viewers, seed, concurrency)
         audits = dict(zip(files, auditing.run(settings, variants, plan, queries), strict=True))
@@ -98,7 +99,6 @@ def tune(
 def _validated(text: str, source: Path, change: str) -> "Policy":
     """The policy that is measured is read from the very text that may be printed."""
     from esfair.policy.loader import ConfigError, parse_config
-    from esfair.training.files import read_file
 
     try:
         [policy] = parse_config(text, source, os.environ, read_file).policies.values()
@@ -116,7 +116,6 @@ def _print_table(
     from rich.console import Console
     from rich.table import Column, Table
 
-    from esfair.demo.view import printable
     from esfair.evidence.thresholds import impact_ratio
 
     headings = ["mean NDCG", "constraint met", *[f"impact ratio: {name}" for name in groups]]

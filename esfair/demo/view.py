@@ -12,6 +12,7 @@ from rich.text import Text
 from esfair.demo.diagnostics import describe_exposure, describe_fair
 from esfair.demo.errors import DemoError
 from esfair.demo.scenario import Scenario
+from esfair.terminal import printable
 
 Json = Mapping[str, Any]
 
@@ -23,11 +24,6 @@ class Answers:
     plain: Json
     fair: Json
     exposure: Json
-
-
-def printable(text: str) -> str:
-    """Text from a file or a server, with nothing left in it that a terminal would act on."""
-    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def print_comparison(console: Console, scenario: Scenario, answers: Answers) -> None:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from esfair.tables import Table, TableError, read_table
+from esfair.search.words import words_query
+from esfair.tables import Table, TableError, read_table, read_text
 
 DEFAULT_COLUMN = "query"
 _JSON_LINES = (".ndjson", ".jsonl", ".json")
@@ -35,6 +36,7 @@ class QueryFile:
     fields: Sequence[str] = ()
     template: Path | None = None
     column: str | None = None
+    sheet: str | None = None
 
     def read(self, tell: Callable[[str], None]) -> list[Query]:
         """In the file's order, with its repeats. `tell` hears what was left out."""
@@ -48,14 +50,15 @@ class QueryFile:
 
     def _bodies(self) -> list[Query]:
         """Empty if the file is not one of search bodies, and so may be a table."""
-        if self.path.suffix.lower() not in _JSON_LINES or _text_of(self.path).lstrip()[:1] == "[":
+        if self.path.suffix.lower() not in _JSON_LINES or read_text(self.path).lstrip()[:1] == "[":
             return []
         lines = [(n, _json_object(line, f"{self.path}, line {n}")) for n, line in _lines(self.path)]
         if not any(_is_search(body) for _, body in lines):
             return []
-        if self.fields or self.template or self.column:
+        if self.fields or self.template or self.column or self.sheet:
             raise QueriesError(
-                f"{self.path} holds whole searches, so leave out --field, --template and --column."
+                f"{self.path} holds whole searches, so leave out "
+                "--search-field, --template, --column and --sheet."
             )
         for number, body in lines:
             if not _is_search(body):
@@ -63,14 +66,15 @@ class QueryFile:
         return [_labelled(body) for _, body in lines]
 
     def _table(self) -> Table:
-        if self.path.suffix.lower() in ("", ".txt") and self.column is None:
+        if self.path.suffix.lower() in ("", ".txt") and self.column is None and self.sheet is None:
             return Table(self.path.name, {DEFAULT_COLUMN: [line for _, line in _lines(self.path)]})
-        return read_table(self.path)
+        return read_table(self.path, sheet=self.sheet)
 
     def _from_table(self, table: Table, tell: Callable[[str], None]) -> list[Query]:
         if bool(self.fields) == bool(self.template):
             raise QueriesError(
-                f"Say how to search for the text in {self.path}: with --field or with --template."
+                f"Say how to search for the text in {self.path}: "
+                "with --search-field or with --template."
             )
         template = self._template()
         text = table.columns[table.find(self.column or DEFAULT_COLUMN)]
@@ -91,24 +95,15 @@ class QueryFile:
 
     def _template(self) -> Body:
         if self.template is None:
-            return {"query": {"multi_match": {"query": "{{query}}", "fields": list(self.fields)}}}
-        template = _json_object(_text_of(self.template), str(self.template))
+            return {"query": words_query("{{query}}", self.fields)}
+        template = _json_object(read_text(self.template), str(self.template))
         if not _placeholders(template):
             raise QueriesError(f'{self.template} has no "{{{{query}}}}" to put each query in.')
         return template
 
 
-def _text_of(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise QueriesError(f"Cannot read {path}: it is not UTF-8. Save it as UTF-8.") from None
-    except OSError as error:
-        raise QueriesError(f"Cannot read {path}: {error.strerror}.") from None
-
-
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(_text_of(path).split("\n"), 1):
+    for number, line in enumerate(read_text(path).split("\n"), 1):
         if line.strip():
             yield number, line.strip()
 

@@ -3,6 +3,8 @@
 import gzip
 import io
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from esfair.tables.delimited import read_delimited
@@ -20,13 +22,26 @@ ENDINGS = (*DELIMITED, *JSON, *WORKBOOK, ".parquet")
 
 def read_table(path: Path, *, sheet: str | None = None) -> Table:
     """Read every row of a CSV, TSV, JSON, Excel or Parquet file, gzipped or not."""
-    try:
+    with naming(path):
         table = _read(path, sheet)
         if not len(table):
             raise TableError("it has a header but no rows.")
+    return table
+
+
+def read_text(path: Path) -> str:
+    """A UTF-8 file, gzipped or not, for a format that the caller parses. Raises TableError."""
+    with naming(path):
+        return _text_of(path)
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Put the file's name before the cause of a TableError."""
+    try:
+        yield
     except TableError as error:
         raise TableError(f"Cannot read {path}: {error}") from None
-    return table
 
 
 def _read(path: Path, sheet: str | None) -> Table:

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from esfair.rescorers.deltr_model import MAX_FEATURES
-from esfair.tables import Table, TableError
-from esfair.tables.reading import _text_of
+from esfair.tables import Table, TableError, naming, read_text
 
 LABEL, QUERY, COMMENT = "label", "qid", "comment"
 MAX_CELLS = 50_000_000
@@ -17,10 +16,9 @@ _LINE = re.compile(rf"({_NUMBER})(?:\s+(?i:qid):(\S+))?((?:\s+[0-9]{{1,9}}:{_NUM
 
 def read_letor(path: Path) -> Table:
     """A table with the label, the query, the comment, and a column for each feature's number."""
-    try:
-        return Table(path.name, _columns(_text_of(path).split("\n")))
-    except TableError as error:
-        raise TableError(f"Cannot read {path}: {error}") from None
+    lines = read_text(path).split("\n")
+    with naming(path):
+        return Table(path.name, _columns(lines))
 
 
 def _columns(lines: Sequence[str]) -> dict[str, list[str]]:

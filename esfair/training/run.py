@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
+from esfair.files import check_output, write_atomically
 from esfair.policy.validation import Name
 from esfair.rescorers.fair import Fair
 from esfair.rescorers.settings import as_number
@@ -20,7 +21,6 @@ from esfair.training.columns import Columns, choose_features, numbered_features
 from esfair.training.errors import TrainingError
 from esfair.training.evaluation import Evaluation, HoldOut, evaluate, named_folds, random_folds
 from esfair.training.export import letor_lines
-from esfair.training.files import check_outputs, write_atomically
 from esfair.training.fitting import MAX_GAMMA, Method, fit
 from esfair.training.judgements import Judgements
 from esfair.training.preprocessing import preprocess
@@ -38,6 +38,7 @@ class Options:
     features: Sequence[str]
     field: str
     protected: Sequence[str]
+    sheet: str | None
     decimal: str | None
     group: str
     gammas: Sequence[str]
@@ -53,7 +54,7 @@ class Options:
 
 
 def run_training(options: Options) -> Iterator[str]:
-    """Yield the report's lines as they become known. Raises TrainingError or TableError."""
+    """Yield the report's lines as they come. Raises TrainingError, TableError or OutputError."""
     _check(options)
     asked = _methods(options)
     chosen = asked[0]
@@ -111,16 +112,18 @@ def _check(options: Options) -> None:
     for option, value in (("--share", options.share), ("--alpha", options.alpha)):
         if value is not None and not 0 < value < 1:
             raise TrainingError(f"{option} must lie between 0 and 1: for 10%, write 0.1.")
-    if not options.label and (options.query or options.decimal):
-        raise TrainingError("A table needs --label. A LETOR file takes no --query or --decimal.")
+    if not options.label and (options.query or options.sheet or options.decimal):
+        raise TrainingError(
+            "A table needs --label. A LETOR file takes no --query, --sheet or --decimal."
+        )
     try:
         TypeAdapter(Name).validate_python(options.group)
     except ValidationError as error:
         raise TrainingError(f"--group: {error.errors()[0]['msg']}.") from None
-    check_outputs(
-        outputs=[path for path in (options.output, options.export) if path],
-        inputs=[path for path in (options.file, options.test) if path],
-    )
+    if options.output and options.export and options.output.resolve() == options.export.resolve():
+        raise TrainingError("--output and --export name the same file. Change one.")
+    for path in (options.output, options.export):
+        check_output(path, [options.file, options.test])
 
 
 def _methods(options: Options) -> list[Method]:
@@ -136,7 +139,7 @@ def _methods(options: Options) -> list[Method]:
 
 
 def _read(path: Path, options: Options) -> Table:
-    return read_table(path) if options.label else letor.read_letor(path)
+    return read_table(path, sheet=options.sheet) if options.label else letor.read_letor(path)
 
 
 def _columns(table: Table, options: Options) -> Columns:

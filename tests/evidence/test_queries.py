@@ -32,7 +32,7 @@ def read(tmp_path):
 )
 def test_every_form_gives_the_same_searches_with_their_repeats(read, name, text):
     assert [query.body for query in read(name, text, fields=["title"])] == [
-        {"query": {"multi_match": {"query": words, "fields": ["title"]}}}
+        {"query": {"multi_match": {"query": words, "fields": ["title"], "lenient": True}}}
         for words in ("nurse, night", "007", "nurse, night")
     ]
 
@@ -57,13 +57,13 @@ def test_bodies_are_labelled_by_their_label_or_their_query(read):
 @pytest.mark.parametrize(
     ("name", "text", "options", "message"),
     [
-        ("q.txt", "nurse", {}, "with --field or with --template"),
+        ("q.txt", "nurse", {}, "with --search-field or with --template"),
         ("q.txt", "\n", {"fields": ["a"]}, "holds no queries"),
         ("q.txt", "nurse", {"template": {"query": {}}}, "to put each query in"),
         ("q.csv", "a,b\n1,2", {"fields": ["a"]}, "no column 'query'"),
         ("q.ndjson", '{"query":{}}\n\n{"query":', {}, "line 3"),
         ("q.ndjson", '{"index":"a"}\n{"query":{}}', {}, "line 1: the search has no"),
-        ("q.ndjson", '{"query":{}}', {"fields": ["a"]}, "leave out --field"),
+        ("q.ndjson", '{"query":{}}', {"fields": ["a"]}, "leave out --search-field"),
     ],
 )
 def test_mistakes_are_named(read, name, text, options, message):

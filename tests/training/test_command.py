@@ -6,8 +6,7 @@ from pathlib import Path
 import pytest
 
 import esfair
-from esfair.training.errors import TrainingError
-from esfair.training.files import write_atomically
+from esfair.files import OutputError, write_atomically
 
 ROOT = Path(__file__).parents[2]
 TABLE = "--label grade --query q --feature a,b --field sex --protected f"
@@ -155,7 +154,7 @@ def test_a_failed_write_leaves_the_old_file():
         raise OSError(28, "No space left on device")
 
     before = {path: path.read_bytes() for path in Path().iterdir()}
-    with pytest.raises(TrainingError, match="No space left"):
+    with pytest.raises(OutputError, match="No space left"):
         write_atomically(Path("t.csv"), until_the_disk_is_full())
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 

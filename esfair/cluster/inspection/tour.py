@@ -20,26 +20,21 @@ from esfair.search.attributes import AttributeReader
 from esfair.search.coverage import Coverage
 from esfair.search.fields import FieldCaps
 
-# The proxy may wait for as long as its client does, but a check has to end.
-_READ_TIMEOUT_SECONDS = 60.0
-
 
 async def inspect(config: Config, headers: Headers | None) -> AsyncIterator[Chapter]:
     """With None for headers, the cluster is left alone."""
     yield Chapter("File", [Finding("note", "No mistakes in its keys."), *file_findings(config)])
-    timeout = config.upstream.read_timeout or _READ_TIMEOUT_SECONDS
-    settings = config.upstream.model_copy(update={"read_timeout": timeout})
     urls: list[str] = []
     findings = [Finding("note", "Not asked, so indices, fields and groups are unchecked.")]
     if headers is not None:
-        urls, findings = await usable_nodes(settings, headers)
+        urls, findings = await usable_nodes(config.upstream, headers)
     yield Chapter("Cluster", findings)
 
     if headers is None or not urls:
         for policy in config.policies.values():
             yield _chapter(policy, [])
         return
-    async with Upstream(settings.model_copy(update={"urls": urls})) as upstream:
+    async with Upstream(config.upstream.model_copy(update={"urls": urls})) as upstream:
         earlier: list[Coverage] = []
         for policy in config.policies.values():
             found = _against_cluster(Caller(upstream, headers), policy, earlier)

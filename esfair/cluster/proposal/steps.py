@@ -38,7 +38,7 @@ def settings_for(index: str, url: str, ca_file: Path | None) -> Config:
         "groups": {"any": {"field": "any", "values": "any"}},
         "rescorer": {"type": "fair", "shares": {"any": "matching"}},
     }
-    upstream = {"url": url, "ca_file": ca_file and ca_file.absolute(), "read_timeout": 60}
+    upstream = {"url": url, "ca_file": ca_file and ca_file.absolute()}
     return build_config({"upstream": upstream, "policies": {"main": policy}})
 
 

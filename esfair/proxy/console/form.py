@@ -9,6 +9,7 @@ import msgspec
 
 from esfair.policy.indices import unmet_naming_rule
 from esfair.policy.policy import Policy
+from esfair.search.words import words_query
 
 PLACEHOLDER = "{{query}}"
 _LARGEST_FILLING = 100_000  # characters, over all the placeholders
@@ -76,7 +77,7 @@ class Form:
         filled = written.replace(PLACEHOLDER, msgspec.json.encode(words).decode()[1:-1])
         body = {k: v for k, v in msgspec.json.decode(filled).items() if k not in _NEVER_SHOWN}
         if words and PLACEHOLDER not in written:
-            found: object = {"simple_query_string": {"query": words}}
+            found = words_query(words)
             is_narrowed = "query" in body
             body["query"] = (
                 {"bool": {"must": body["query"], "filter": found}} if is_narrowed else found
