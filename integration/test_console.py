@@ -124,6 +124,13 @@ def test_the_orders_moves_and_counts_are_the_clusters_and_the_proxys(page, admin
     assert {url for url in requested if not url.startswith("data:")} == {f"{admin.url}/"}
 
 
+def test_a_long_name_leaves_room_for_its_group(page, admin):
+    search(page, admin.url)
+    name = page.locator("ol.fair .name:has(.member)").first
+    name.locator("bdi").evaluate("name => name.textContent = 'A long name '.repeat(9)")
+    assert name.locator("> span").evaluate("groups => groups.scrollWidth <= groups.clientWidth")
+
+
 def test_two_hits_are_explained_and_a_setting_tried_by_keyboard(page, admin):
     search(page, admin.url)
     live = column(page, "fair")
