@@ -118,6 +118,11 @@ def _times(ratio: float | None, interval: Interval | None) -> str:
         where = "with no interval"
     elif interval[1] < FOUR_FIFTHS:
         where = f"with the whole interval below {FOUR_FIFTHS}"
+    elif interval[0] > 1 / FOUR_FIFTHS:
+        where = (
+            f"with the whole interval above {1 / FOUR_FIFTHS}, "
+            f"which puts everyone else below {FOUR_FIFTHS} of the group's rate"
+        )
     elif interval[0] > FOUR_FIFTHS:
         where = f"with the whole interval above {FOUR_FIFTHS}"
     else:

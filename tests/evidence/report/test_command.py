@@ -45,6 +45,18 @@ def test_csv_keeps_names_as_text_and_has_a_row_for_every_policy(report_on):
     assert (other["group"], other["policy_skipped_reasons"]) == ("", "scroll: 1")
 
 
+def test_html_tells_long_queries_apart(report_on):
+    texts = ["same start " * 30 + word for word in ("nurse", "pilot")]
+    page = render(report_on(search(query=text[-5:], query_text=text) for text in texts), "html")
+    assert all(text in page for text in texts)
+
+
+@pytest.mark.parametrize(("after", "is_said"), [("mmmo", True), ("omom", False)])
+def test_html_says_when_everyone_else_falls_below_four_fifths(report_on, after, is_said):
+    page = render(report_on(search(after=after, query=f"q{n}") for n in range(20)), "html")
+    assert ("puts everyone else below 0.8" in page) == is_said
+
+
 def test_html_shows_text_as_text_and_gives_no_verdict(report_on):
     text = '<img src="x">'
     odd = {"policy": text, "name": text, "query_text": text, "rescorer": "bounds"}
