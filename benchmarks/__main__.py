@@ -5,7 +5,17 @@ import importlib
 import os
 import platform
 
-USUAL = ("latency", "overhead", "solvers", "rescorers", "training", "report", "rerank")
+USUAL = (
+    "latency",
+    "overhead",
+    "solvers",
+    "rescorers",
+    "measures",
+    "breadth",
+    "training",
+    "report",
+    "rerank",
+)
 PARTS = (*USUAL, "soak")
 
 

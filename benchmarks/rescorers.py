@@ -52,6 +52,7 @@ def _timed(rescorer: Rescorer, k: int, window: int, rounds: int) -> str:
     draw, timings = np.random.default_rng(window), []
     # The same hits come back, as they must for a ledger to have anything to even out.
     ledger: dict[str, Any] = {"ledger": esfair.Ledger(), "ids": range(window)}
+    ledger = ledger if rescorer.keeps_ledger else {}
     for seed in range(rounds + 1):
         scores, groups, features = _hits(draw, window, rescorer)
         began = time.perf_counter()

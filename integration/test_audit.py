@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from esfair.cli import app
 from esfair.cli.config_file import read_config
-from integration.support.people import PEOPLE, SKILLS, by_merit, exposure_policy, fair_policy
+from integration.support.people import PEOPLE, SKILLS, WOMEN, by_merit, exposure_policy, fair_policy
 from integration.support.servers import forward_to, http_server
 from integration.support.web import hits
 
@@ -177,3 +177,12 @@ def test_tune_fetches_each_window_once_and_prints_the_policy_it_measured(esfair,
 def test_tune_refuses_a_sweep_that_makes_no_policy(esfair, setting, values, message):
     result = esfair("tune", "--setting", setting, "--values", values)
     assert (result.exit_code, message in result.stderr) == (2, True), result.stderr
+
+
+def test_a_group_that_is_only_measured_does_not_decide_the_tuning(esfair):
+    groups = WOMEN | {"best": {"field": "merit", "gt": 9}}
+    sweep = ["--setting", "shares.women", "--values", "0.3:0.9:0.2", "--min-ndcg", 0.5]
+    policy = fair_policy([INDEX], groups=groups)
+    chosen = esfair("tune", *sweep, policy=policy).stdout
+    assert chosen == esfair("tune", *sweep, "--group", "women", policy=policy).stdout
+    assert chosen != esfair("tune", *sweep, "--group", "best", policy=policy).stdout

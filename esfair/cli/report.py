@@ -78,7 +78,9 @@ def report(
             raise ReportError("Name either a log or, with --config, the file that sets one.")
         with _log_of(config, user, start, end) if config else nullcontext(logs or []) as paths:
             if output:
-                check_output(output, [*find_files(paths), config])
+                files = find_files(paths)
+                keys = [key for file in files for key in file.parent.glob("*.key")]
+                check_output(output, [*files, *keys, config])
             found = build_report(paths, since=start, until=end)
         write_report(found, format, output)
     tell(*found.warnings)

@@ -83,7 +83,9 @@ def tune(
         points = [Point(value, audit.figures, files[value]) for value, audit in audits.items()]
         chosen = next((point for point in points if point.value == choose), None)
         if min_ndcg is not None:
-            chosen = nearest_parity(points, groups, min_ndcg)
+            # A group that is only measured may be far from parity whatever the setting.
+            tuned_for = group or tuned.rescorer.named_groups() or groups
+            chosen = nearest_parity(points, list(tuned_for), min_ndcg)
         _print_table(setting, points, groups, chosen)
         if output:
             write_atomically(output, [render_sweep(tuned.name, setting, points, groups, chosen)])

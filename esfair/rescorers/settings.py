@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import SupportsFloat
 
 _SECONDS_PER_UNIT = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
-_DURATION = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?|\.[0-9]+) ?(ms|[smhdw])?")
+_DURATION = re.compile(r"((?:[0-9]{1,9}(?:\.[0-9]+)?|\.[0-9]+)(?:e-?[0-9])?) ?(ms|[smhdw])?")
 
 
 def as_number(value: object) -> float:

@@ -17,7 +17,7 @@ def read_workbook(source: str, content: bytes, sheet_name: str | None) -> Table:
     try:
         from python_calamine import CalamineError, CalamineWorkbook
     except ImportError:
-        raise TableError("Excel files need an extra: pip install 'esfair[excel]'") from None
+        raise TableError('Excel files need an extra: pip install ".[excel]"') from None
     try:
         sheet, notes = _choose_sheet(
             CalamineWorkbook.from_filelike(io.BytesIO(content)), sheet_name

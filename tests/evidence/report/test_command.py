@@ -35,6 +35,12 @@ def test_the_output_file_names_the_format_and_is_never_the_log(log):
     refused = run(log, "--output", log)
     assert (refused.exit_code, log.read_bytes()) == (1, lines([search()]))
     assert "it is an input" in refused.stderr
+    key = log.with_name(f"{log.name}.key")
+    key.write_text("the key")
+    assert (run(log, "--format", "csv", "--output", key).exit_code, key.read_text()) == (
+        1,
+        "the key",
+    )
 
 
 def test_csv_keeps_names_as_text_and_has_a_row_for_every_policy(report_on):

@@ -1,0 +1,134 @@
+"""The docs' links lead somewhere, and their examples work on generated data."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from textwrap import indent
+
+import pytest
+import xlsxwriter
+
+from esfair.demo.proxy import local_proxy
+from esfair.policy.loader import parse_config
+from integration.support.observing import eventually
+from integration.support.people import PEOPLE
+from integration.support.web import Web
+
+ROOT = Path(__file__).parent.parent
+PAGES = {
+    str(p.relative_to(ROOT)): p.read_text()
+    for p in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+}
+DOCUMENTED_URL = "http://localhost:9200"
+TITLES = ["data analyst", "nurse", "designer"]
+
+
+def blocks(language, page):
+    return re.findall(rf"```{language}\n(.*?)```", PAGES[page], re.DOTALL)
+
+
+def commands():
+    """Those that end by themselves. The DELTR page's need its own file, and have their own test."""
+    return [
+        pytest.param(line, id=f"{page}: {line[:60]}")
+        for page in PAGES
+        for block in blocks("sh", page)
+        for line in block.replace("\\\n", "").splitlines()
+        if re.search(r"(^| )esfair (?!serve|train)", line.partition(" #")[0])
+    ]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory, make_index, cluster):
+    """The indices and files that the examples name, with a decision log from a real proxy."""
+    folder = tmp_path_factory.mktemp("docs")
+    documents = [
+        person | {"title": TITLES[0] + " lead" * (person["number"] % 110 != 101)}
+        if person["number"] % 10 == 1
+        else person | {"title": TITLES[1 + person["number"] % 2]}
+        for person in PEOPLE
+    ]
+    make_index("candidates", documents, {})
+    make_index("people", [*PEOPLE, {"gender": "x"}], {})
+    shutil.copytree(ROOT / "config", folder / "config")
+    files = {
+        "policy.yml": blocks("yaml", "README.md")[0] + blocks("yaml", "docs/decision-log.md")[0],
+        "config/audited.yml": (ROOT / "config/audited.yml").read_text(),
+        "queries.txt": "\n".join(TITLES),
+        "search.json": '{"query": {"match": {"title": "nurse"}}}',
+        "documents.csv": "id,x0,x1,x2\nd0,1,1,1\nd1,0.5,0.5,1\nd2,1,0,0.7\n",
+        "departments.csv": "name,average_count,faculty,pub_count,department_size,region\n"
+        + "".join(
+            f"d{n},{n},{n * 7 % 40},{n % 9},{'SL'[n % 2]},{'NSE'[n % 3]}\n" for n in range(30)
+        ),
+    }
+    for name, text in files.items():
+        (folder / name).write_text(text.replace(DOCUMENTED_URL, cluster.url))
+    with xlsxwriter.Workbook(folder / "applicants.xlsx") as workbook:
+        sheet = workbook.add_worksheet()
+        for row, cells in enumerate([("gender", "rating"), ("m", 3), ("f", 2)]):
+            sheet.write_row(row, 0, cells)
+
+    (folder / "serve.yml").write_text((folder / "policy.yml").read_text() + "listen: 0\n")
+    log = folder / "logs/decisions.ndjson"
+    with local_proxy(folder / "serve.yml") as proxy:
+        fairness = Web(proxy.url).search("candidates")["fairness"]
+        assert eventually(lambda: log.exists() and log.read_bytes().endswith(b"\n"))
+    shown = json.loads("{" + blocks("json", "README.md")[0] + "}")["fairness"]
+    assert shown.keys() <= fairness.keys()
+    assert shown["groups"]["women"].keys() == fairness["groups"]["women"].keys()
+    dated = re.sub(rb'"time":"[0-9-]+', b'"time":"2026-03-15', log.read_bytes())
+    (folder / "decisions.ndjson").write_bytes(dated)
+    return folder
+
+
+@pytest.mark.parametrize("line", commands())
+def test_a_command(folder, cluster, line):
+    line = line.replace(DOCUMENTED_URL, cluster.url).partition(" | jq")[0]
+    if line.startswith("esfair init"):
+        line = line.replace("esfair init", f"esfair init --upstream {cluster.url}")
+        line = line.replace("policy.yml", "proposed.yml")
+    shell = f'esfair() {{ "{sys.executable}" -m esfair "$@"; }}\n{line}'
+    environment = os.environ | {"ESFAIR_PASSWORD": "unchecked", "KEY": "unchecked"}
+    result = subprocess.run(["bash", "-c", shell], cwd=folder, env=environment, capture_output=True)
+    # Whether the generated data reaches a threshold says nothing about the example.
+    allowed = (0, 1) if "--min-impact-ratio" in line else (0,)
+    assert result.returncode in allowed, result.stdout + result.stderr
+    assert b"Traceback" not in result.stderr
+
+
+def test_replaying_a_record(folder):
+    [example] = blocks("python", "docs/decision-log.md")
+    *steps, last = example.splitlines()
+    script = "\n".join([*steps, f"page = {last}", "print(*page, '=', record.replay.page)"])
+    output = subprocess.check_output([sys.executable, "-c", script], cwd=folder, text=True)
+    replayed, recorded = output.split("=")
+    assert replayed.split() == recorded.split() != []
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [b for page in ("docs/console.md", "docs/decision-log.md") for b in blocks("yaml", page)],
+)
+def test_a_part_of_a_policy_file(settings):
+    whole = blocks("yaml", "README.md")[0]
+    if settings.startswith("rescorer"):
+        whole, settings = whole.partition("    rescorer")[0], indent(settings, "    ")
+    names = dict.fromkeys(re.findall(r"\$\{(\w+)\}", settings), "a value that is long enough")
+    assert parse_config(whole + settings, Path("policy.yml"), names).policies.keys() == {
+        "candidates"
+    }
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_links(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", PAGES[page]):
+        file = (ROOT / page).parent / target if target else ROOT / page
+        assert file.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
