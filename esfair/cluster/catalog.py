@@ -6,6 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from esfair.cluster.caller import Caller
 from esfair.cluster.resolution import (
@@ -34,8 +35,7 @@ _LIFE_PER_SECOND_OF_LOOKUP = 20
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, slots=True)
-class Subject:
+class Subject(NamedTuple):
     """What a search is on."""
 
     target: str
@@ -48,7 +48,7 @@ class Subject:
         requested = search.requested if search else None
         if pit_id := search and search.pit_id():
             return cls("", (), pit_id, requested)
-        options = tuple([(name, params[name]) for name in INDEX_OPTIONS if name in params])
+        options = tuple([(n, params[n]) for n in INDEX_OPTIONS if n in params]) if params else ()
         return cls(target, options, None, requested)
 
 

@@ -177,7 +177,7 @@ async def read_incoming(
     ours = (
         PRESENTATION_PARAMS if wire_body or "source" not in given else _BODY_AND_PRESENTATION_PARAMS
     )
-    params = {name: value for name, value in given.items() if name not in ours}
+    params = {name: value for name, value in given.items() if name not in ours} if given else {}
     return Incoming(
         request,
         caller,

@@ -67,17 +67,19 @@ def search_address(method: str, raw_target: str) -> Address | None:
         is_typed = bool(index) and len(segments) == 2 and segments[0][:1] not in ("", "_")
         if is_typed or segments[:2] == ["_application", "search_application"]:
             endpoint = Endpoint.UNCOVERED
-    if endpoint is None or _BROKEN_ESCAPE.search(raw_target.partition("#")[0]):
+    has_escapes = "%" in raw_target
+    if endpoint is None or (has_escapes and _BROKEN_ESCAPE.search(raw_target.partition("#")[0])):
         return None  # the cluster refuses a broken escape
     params = read_params(query)
-    target = unquote(index, errors="surrogateescape") if index else params.get("index", "")
+    name = unquote(index, errors="surrogateescape") if has_escapes else index
+    target = name or params.get("index", "")
     return Address(endpoint, f"/{index}" if index else "", target, params)
 
 
 def read_params(query: str) -> dict[str, str]:
     """`;` separates as `&` does, and the last of a repeated name wins."""
     params = {}
-    for pair in _SEPARATOR.split(query.partition("#")[0]):
+    for pair in _SEPARATOR.split(query.partition("#")[0]) if query else ():
         name, _, value = pair.lstrip("=").partition("=")
         if name:
             params[unquote_plus(name)] = unquote_plus(value, errors="surrogateescape")
