@@ -7,13 +7,13 @@ import tempfile
 import time
 from itertools import islice
 from pathlib import Path
-from statistics import median
+from statistics import mean
 from typing import Any
 
 import duckdb
 
 from benchmarks import corpus
-from benchmarks.contenders import Contender
+from benchmarks.contenders import Contender, take_turns
 from benchmarks.rerank import PEOPLE
 from benchmarks.rescorers import SIZES
 from benchmarks.tables import duration, heading, row, times
@@ -47,14 +47,15 @@ POLICIES: dict[str, dict[str, Any]] = {
     "`mmr` on text": {"rescorer": {"type": "mmr", "field": "headline"}},
 }
 _SEARCH = "--config policy-{n}.yml --search-field summary"
+_QUERIES = "--config policy-1.yml --search-field summary"
 _TABLE = "people-{n}.csv --score score"
 COMMANDS = {
     "`--help`": "--help",
     "`schema`": "schema",
     "`init`": "init profiles --upstream {cluster}",
     "`check`, window 100": "check --config policy-{n}.yml",
-    "`audit`, 200 queries": f"audit queries-{{n}}.txt {_SEARCH} --output out.html",
-    "`tune`, 50 queries at 4 values": f"tune few-{{n}}.txt {_SEARCH} "
+    "`audit`, 200 queries": f"audit queries-{{n}}.txt {_QUERIES} --output out.html",
+    "`tune`, 50 queries at 4 values": f"tune few-{{n}}.txt {_QUERIES} "
     "--setting shares.women --values 0.3:0.6:0.1",
     "`label`, a search with window 100": f"label {_SEARCH} --query {{word}}",
     "`explain`, the same": f"explain 3 4 --places {_SEARCH} --query {{word}}",
@@ -88,19 +89,18 @@ def _through_the_proxy(cluster: str, folder: Path, scale: float) -> None:
 
     searches, page = corpus.searches(seed=3), {"size": 10}
     columns = [f"k = {k}, window {window:,}" for k, window in SIZES]
-    heading("A first page through the proxy, median, against a plain search", "Policy", *columns)
+    heading("A first page through the proxy, mean, against a plain search", "Policy", *columns)
     with local_proxy(folder / "plain.yml") as proxy, local_proxy(folder / "observed.yml") as logged:
         cases = [(title, proxy.url, number) for number, title in enumerate(POLICIES)]
         cases.append(("`fair`, with metrics and the decision log", logged.url, 0))
-        for _ in range(int(1500 * scale)):  # the JVM compiles
-            Contender(proxy.url, "case-0-20", page).take_turn(searches)
+        warming = [Contender(proxy.url, f"case-{number}-20", page) for number in (0, 1, 4)]
+        take_turns(warming, searches, int(1500 * scale))  # the JVM compiles
         for title, url, number in cases:
             cells = []
-            for (k, _), rounds in zip(SIZES, (100, 20), strict=True):
+            for (k, _), rounds in zip(SIZES, (200, 50), strict=True):
                 pair = [Contender(at, f"case-{number}-{k}", page) for at in (cluster, url)]
-                for contender in pair * max(int(rounds * scale), 2):
-                    contender.take_turn(searches)
-                plain, fair = (median(contender.seconds) for contender in pair)
+                take_turns(pair, searches, max(int(rounds * scale), 2))
+                plain, fair = (mean(contender.seconds) for contender in pair)
                 cells.append(f"{duration(fair)}, {times(fair / plain)}")
             row(title, *cells)
 

@@ -1,6 +1,7 @@
 """Ways for an application to get a page, each timed from its request to its decoded response."""
 
 import json
+import random
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -48,3 +49,13 @@ class Contender:
     def reset(self) -> None:
         self.seconds.clear()
         self.outcomes.clear()
+
+
+def take_turns(
+    contenders: list[Contender], searches: Iterator[dict[str, Any]], rounds: int
+) -> None:
+    """In random order, since every other search asks for highlighting."""
+    draw = random.Random(rounds)
+    for _ in range(rounds):
+        for contender in draw.sample(contenders, len(contenders)):
+            contender.take_turn(searches)

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import random
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from urllib.parse import urlsplit
 import aiohttp
 
 from benchmarks import corpus
-from benchmarks.contenders import HEADERS, Contender
+from benchmarks.contenders import HEADERS, Contender, take_turns
 from benchmarks.tables import duration, heading, row, times
 from esfair.demo.client import Client
 from esfair.demo.loading import load_index
@@ -102,7 +101,7 @@ def compare(cluster: str, cases: Sequence[Case], scale: float) -> None:
             ]
             return [Contender(url, case.alias, paging, case.batch) for url, paging in entrants]
 
-        _take_turns(line_up(CASES[0]), searches, int(2000 * scale))  # the JVM compiles
+        take_turns(line_up(CASES[0]), searches, int(2000 * scale))  # the JVM compiles
         results = [_measure(case, line_up(case), searches, scale) for case in cases]
         _report(cases, results)
         _report_unchanged(cluster, proxy.url, searches, scale)
@@ -112,18 +111,11 @@ def compare(cluster: str, cases: Sequence[Case], scale: float) -> None:
 def _measure(
     case: Case, four: list[Contender], searches: Searches, scale: float
 ) -> list[Contender]:
-    _take_turns(four, searches, 70 // (case.batch or 1))  # the proxy learns the policy's needs
+    take_turns(four, searches, 70 // (case.batch or 1))  # the proxy learns the policy's needs
     for contender in four:
         contender.reset()
-    _take_turns(four, searches, max(int(case.rounds * scale), 2))
+    take_turns(four, searches, max(int(case.rounds * scale), 2))
     return four
-
-
-def _take_turns(contenders: list[Contender], searches: Searches, rounds: int) -> None:
-    draw = random.Random(rounds)
-    for _ in range(rounds):
-        for contender in draw.sample(contenders, len(contenders)):
-            contender.take_turn(searches)
 
 
 def _report(cases: Sequence[Case], results: list[list[Contender]]) -> None:
@@ -152,7 +144,7 @@ def _report_unchanged(cluster: str, proxy: str, searches: Searches, scale: float
             "Through esfair, with no policy": Contender(bare.url, alias, page),
             "Through esfair, unchanged by FA\\*IR": Contender(proxy, alias, page),
         }
-        _take_turns(list(contenders.values()), searches, int(1500 * scale))
+        take_turns(list(contenders.values()), searches, int(1500 * scale))
     heading("A page that needs no change", "Contender", "Median", "Against a plain search")
     plain = median(contenders["Plain"].seconds)
     for name, contender in contenders.items():

@@ -29,6 +29,9 @@ def _methods() -> dict[str, Rescorer]:
             min_shares=_DISJOINT, max_shares={"a": 0.3}
         ),
         "`bounds`, two overlapping groups": esfair.Bounds(min_shares={"a": 0.3, "women": 0.4}),
+        "`bounds`, three overlapping groups": esfair.Bounds(
+            min_shares={"a": 0.3, "women": 0.4, "young": 0.3}, max_shares={"women": 0.6}
+        ),
         "`amortized`, items": esfair.Amortized(),
         "`amortized`, groups": esfair.Amortized(level="group"),
         "`deltr`": esfair.Deltr(model=_MODEL),
@@ -70,6 +73,7 @@ def _hits(draw: np.random.Generator, count: int, rescorer: Rescorer) -> tuple[An
     labels = np.where(is_protected, draw.integers(3, size=count), -1)
     groups = {name: labels == number for number, name in enumerate(_DISJOINT)}
     groups["women"] = draw.random(count) < np.linspace(0.2, 0.6, count)
+    groups["young"] = draw.random(count) < np.linspace(0.1, 0.5, count)
     features = {
         field: draw.normal(size=(count, 384) if field == "vector" else count)
         for field in rescorer.feature_fields()

@@ -132,3 +132,9 @@ def test_the_links(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_starting_servers_from_a_script():
+    [example] = blocks("python", "docs/development.md")
+    output = subprocess.check_output([sys.executable, "-c", example], text=True)
+    assert output.startswith("http://127.0.0.1:")
