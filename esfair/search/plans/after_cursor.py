@@ -7,8 +7,6 @@ gets the cluster's own page.
 from dataclasses import replace
 from typing import Any
 
-from msgspec import Raw
-
 from esfair.search import codec
 from esfair.search.codec import Members
 from esfair.search.decision import decide_on_window, scores_of
@@ -45,7 +43,11 @@ def after_cursor(job: Job) -> Exchange[Page | Answer]:
     page = page_from(listing, decide_on_window(job, listing.rows, scores))
     page.plan = "after_cursor"
     if codec.value_of(page.response.ranking.get("max_score")) is not None:
-        page.response.ranking["max_score"] = next(iter(page.plain_scores), Raw(b"null"))
+        # Clusters differ on whether it is the best of all hits or of those after the cursor.
+        fetch = ids_only(full_request(job, 0, 1))
+        fetch.body["search_after"] = job.search.body["search_after"]
+        own_best = (yield from fetch_response(fetch)).ranking["max_score"]
+        page.response.ranking["max_score"] = own_best
     return page
 
 
