@@ -198,7 +198,8 @@ async def test_a_stalled_store_fails_piles_nothing_up_and_recovers(place, monkey
             steps = [store.write(add({B: (1, 1)})) for _ in range(200)]
             errors = await asyncio.gather(*steps, return_exceptions=True)
         assert all(isinstance(error, StoreError) for error in errors)
-        assert await accounts(store, A) == [(1, 1, NOW)]
+        await store.write(add({A: (1, 1)}))
+        assert await accounts(store, A) == [(2, 2, NOW)]
         assert place.resources() <= before + MOST_CONNECTIONS
         [abandoned] = await accounts(store, B)
         assert abandoned.attention <= MOST_CONNECTIONS

@@ -24,6 +24,7 @@ class GuardedStore:
         self._store = store
         self._name = name
         self._paused_until: float | None = None
+        self._failing: type[Read | Write] | None = None
 
     async def read(self, step: Read) -> Found:
         return await self._guarded(self._store.read, step)
@@ -43,13 +44,17 @@ class GuardedStore:
         try:
             result = await in_time(perform(step))
         except StoreError as error:
-            if self._paused_until is None:
+            if self._failing is None:
                 logger.warning("The ledger at %s is unavailable: %s", self._name, error)
+            self._failing = self._failing or type(step)
             self._paused_until = time.monotonic() + PAUSE_SECONDS
             raise
         if is_trial:
-            logger.info("The ledger at %s is available again", self._name)
             self._paused_until = None
+        # A replica or a full server still answers reads, which is no recovery.
+        if self._paused_until is None and self._failing in (Read, type(step)):
+            logger.info("The ledger at %s is available again", self._name)
+            self._failing = None
         return result
 
 

@@ -2,14 +2,18 @@
 
 import logging
 import os
-import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from esfair.policy.config import Config
 from esfair.policy.state import RedisUrl
-from esfair.search.ledger_steps import NoStore, Read, Store, StoreError
+from esfair.search.ledger_steps import NoStore, Store, StoreError
 from esfair.state.guard import GuardedStore, in_time
 from esfair.state.terms import Limits, UnusableStoreError
+
+if TYPE_CHECKING:
+    from esfair.state.redis import RedisStore
+    from esfair.state.sqlite import SqliteStore
 
 logger = logging.getLogger(__name__)
 
@@ -26,7 +30,7 @@ async def check_store(config: Config) -> None:
     if not _needs_store(config):
         return
     try:
-        await _try_reading(config.state)
+        await _verify(config.state)
     except UnusableStoreError as error:
         raise UnusableStoreError(f"Cannot use `state` ({config.state}): {error}") from None
     except StoreError as error:
@@ -41,13 +45,13 @@ async def inspect_store(config: Config) -> None:
     if isinstance(state, Path) and not os.access(state.parent, os.W_OK | os.X_OK):
         raise UnusableStoreError("its folder is missing or not writable")
     if not isinstance(state, Path) or state.exists():
-        await _try_reading(state)
+        await _verify(state)
 
 
-async def _try_reading(state: Path | RedisUrl) -> None:
+async def _verify(state: Path | RedisUrl) -> None:
     store = _store_at(state)
     try:
-        await in_time(store.read(Read(time.time(), b"", [])))
+        await in_time(store.verify())
     finally:
         await store.close()
 
@@ -56,7 +60,7 @@ def _needs_store(config: Config) -> bool:
     return any(policy.rescorer.keeps_ledger for policy in config.policies.values())
 
 
-def _store_at(state: Path | RedisUrl) -> Store:
+def _store_at(state: Path | RedisUrl) -> "SqliteStore | RedisStore":
     if isinstance(state, Path):
         from esfair.state.sqlite import SqliteStore
 

@@ -1,4 +1,4 @@
--- One step on the ledger. ARGV starts with the step's name and the settings that both steps take.
+-- One step on the ledger. ARGV starts with the step's name and the settings that all steps take.
 -- Each table is a hash, with a sorted set of its keys by the time of their last write.
 local format, accounts, accounts_by_age, orders, orders_by_age = unpack(KEYS)
 local step, our_format, order = ARGV[1], ARGV[2], ARGV[5]
@@ -54,8 +54,28 @@ local function write(expected, replacement, entries, half_life, most_accounts, m
   return {met}
 end
 
+-- Every command that the steps use, to no lasting effect: a replica, a full server or an access
+-- rule refuses only what is tried, and a step that stops halfway is not undone.
+local function rehearse()
+  redis.call('SET', format, our_format, 'XX')
+  for hash, by_age in pairs({[accounts] = accounts_by_age, [orders] = orders_by_age}) do
+    redis.call('HGET', hash, '')
+    redis.call('HDEL', hash, '')
+    redis.call('HSET', hash, '', '')
+    redis.call('HDEL', hash, '')
+    redis.call('ZADD', by_age, 'XX', 0, '')
+    redis.call('ZSCORE', by_age, '')
+    redis.call('ZCARD', by_age)
+    redis.call('ZCOUNT', by_age, 1, 0)
+    redis.call('ZRANGE', by_age, 1, 0)
+    redis.call('ZREMRANGEBYRANK', by_age, 1, 0)
+  end
+  return {}
+end
+
 local found_format = redis.call('GET', format)
 if found_format and found_format ~= our_format then return found_format end
 if step == 'read' then return read(ARGV[6]) end
+if step == 'rehearse' then return rehearse() end
 if not found_format then redis.call('SET', format, our_format) end
 return write(unpack(ARGV, 6))

@@ -1,13 +1,16 @@
 """The ledger in Valkey or Redis, which several machines share. A script makes each step atomic."""
 
 import struct
+import time
+from contextlib import suppress
 from importlib.resources import files
 
 from redis.asyncio import BlockingConnectionPool, Redis
-from redis.exceptions import AuthenticationError, NoPermissionError, RedisError
+from redis.exceptions import RedisError
 
 from esfair.rescorers.equity.accounts import Account
-from esfair.search.ledger_steps import NO_RECORD, Found, Read, StoreError, Swap, Write
+from esfair.search.ledger_steps import NO_RECORD, Found, Read, Swap, Write
+from esfair.state.redis_errors import explained, is_from_replica
 from esfair.state.terms import FORMAT, Limits, UnusableStoreError, other_format
 
 MOST_CONNECTIONS = 8
@@ -41,6 +44,18 @@ class RedisStore:
         )
         return met
 
+    async def verify(self) -> None:
+        """Raise the StoreError that a search would meet. Nothing is left on the server."""
+        await self._run("rehearse", time.time())
+        memory = {}
+        with suppress(RedisError):  # a restricted user may not ask
+            memory = await self._client.info("memory")
+        if memory.get("maxmemory") and memory.get("maxmemory_policy", "").startswith("allkeys"):
+            raise UnusableStoreError(
+                "it evicts keys when it is full, which would erase the ledger unnoticed; "
+                "set `maxmemory-policy noeviction`"
+            )
+
     async def close(self) -> None:
         await self._client.aclose()
 
@@ -50,12 +65,12 @@ class RedisStore:
             reply: list[bytes] | bytes = await self._script(
                 _KEYS, [name, FORMAT, now, expiry, *arguments]
             )
-        except (AuthenticationError, NoPermissionError):
-            raise UnusableStoreError("it refuses the URL's user name or password") from None
         except (RedisError, OSError) as error:
-            # A server that does not know a command quotes its arguments, a log-in's included.
-            words = str(error).partition(", with args")[0]
-            raise StoreError(words) from None
+            if is_from_replica(error):
+                # After a failover the name leads to the new primary, but open connections don't.
+                with suppress(RedisError, OSError):
+                    await self._client.connection_pool.disconnect(inuse_connections=False)
+            raise explained(error) from None
         if isinstance(reply, bytes):
             raise other_format(reply.decode(errors="replace"))
         return reply

@@ -35,6 +35,10 @@ class SqliteStore:
         work = self._thread.submit(self._do, "BEGIN IMMEDIATE", self._write, step)
         return await asyncio.wrap_future(work)
 
+    async def verify(self) -> None:
+        """Raise the StoreError that a search would meet."""
+        await self.read(Read(0, b"", []))
+
     async def close(self) -> None:
         await asyncio.wrap_future(self._thread.submit(self._disconnect))
         self._thread.shutdown()

@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 from contextlib import ExitStack, contextmanager, suppress
+from tempfile import TemporaryDirectory
 
 import redis
 
@@ -13,17 +14,22 @@ from esfair.demo.processes import child_process
 PASSWORD = "s3cret-of-the-test"
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
 class Valkey(ExitStack):
     def __init__(self):
         super().__init__()
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        self.port = free_port()
         self.url = f"redis://:{PASSWORD}@127.0.0.1:{self.port}/0"
         self.client = redis.Redis.from_url(self.url)
 
-    def start(self):
+    def start(self, *options):
         command = [install("valkey-server") / "bin/valkey-server", "--bind", "127.0.0.1"]
         command += ["--port", str(self.port), "--save", "", "--requirepass", PASSWORD]
+        command += ["--dir", self.enter_context(TemporaryDirectory()), *options]
         self._child = self.enter_context(child_process("Valkey", command))
         self.callback(self.client.close)
         self._child.wait_for(self._ping, seconds=30)
