@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from collections import Counter
 from itertools import count
 
@@ -21,17 +22,33 @@ EXTRAS = [
     {"highlight": {"fields": {"skills": {}}}},
     {"post_filter": {"terms": {"city": ["Oslo", "Pune"], "_name": "near"}}},
     {"aggs": {"cities": {"terms": {"field": "city"}}}},
+    {"aggs": {"best": {"top_hits": {"size": 2}}}},
     {"suggest": {"fix": {"text": "pyton", "term": {"field": "skills"}}}},
     {"sort": ["_score", {"number": "desc"}]},
     {"_source": ["city"]},
     {"fields": ["*"], "_source": False},
     {"docvalue_fields": ["gender", "age"]},
     {"explain": True, "version": True, "seq_no_primary_term": True},
+    {"seq_no_primary_term": False},
     {"min_score": 0.9},
     {"track_total_hits": False},
     {"track_total_hits": 30},
     {"collapse": {"field": "team"}},
     {"collapse": {"field": "team", "inner_hits": {"name": "team", "size": 2}}},
+]
+NARROWABLE = ("query", "post_filter")
+JSON_BODY = {"Content-Type": "application/json"}
+BY_MERIT = {"query": by_merit()}
+MODEL = {
+    "format": "esfair-deltr",
+    "version": 1,
+    "group": {"name": "women", "weight": 2},
+    "features": [{"field": field, "weight": 1, "missing": 0} for field in ("merit", "age")],
+}
+READERS_OF_DOCUMENTS = [
+    {"type": "amortized"},
+    {"type": "deltr", "model": MODEL},
+    {"type": "mmr", "field": "skills"},
 ]
 
 
@@ -89,13 +106,51 @@ def test_every_plan_gives_the_reference_response(cluster):
         for planner in (Forced(0), Forced(draw.choice([0, 4]), 45), Forced(None)):
             response, outcome, sent = run_search(cluster, target, coverage, body, planner)
             assert response == expected, (target, policy, body, planner.choice)
-            picked = sent[-1].get("post_filter") != body.get("post_filter")
-            seen[outcome.plan, min(len(sent), 2), picked] += 1
+            narrowed = [key for key in NARROWABLE if sent[-1].get(key) != body.get(key)]
+            seen[outcome.plan, min(len(sent), 2), *narrowed] += 1
 
     assert not any(plan == "fallback" for plan, *_ in seen)
-    ways = [("page_first", 1, False), ("page_first", 2, False), ("page_first", 2, True)]
-    ways += [("shape_first", 2, False), ("shape_first", 2, True)]
+    ways = [("page_first", 1), ("page_first", 2), ("page_first", 2, "query")]
+    ways += [("shape_first", 2, key) for key in NARROWABLE]
     assert min(seen[way] for way in ways) >= 10, seen
+
+
+@pytest.mark.parametrize("rescorer", READERS_OF_DOCUMENTS, ids=lambda rescorer: rescorer["type"])
+def test_rescorers_that_read_documents_get_the_reference_response_from_a_shape(cluster, rescorer):
+    draw, plans = random.Random(3), Counter()
+    for _ in range(25):
+        target, policy, body = random_case(draw)
+        coverage = coverage_of(cluster, target, policy | {"rescorer": rescorer, "groups": WOMEN})
+        expected, outcome, _ = run_search(cluster, target, coverage, body, Reference)
+        assert outcome.name in ("reordered", "unchanged"), (body, expected["fairness"])
+        response, outcome, _ = run_search(cluster, target, coverage, body, Forced(None))
+        assert response == expected, (target, policy, body)
+        plans[outcome.plan] += 1
+    assert plans["shape_first"] >= 10
+    assert not plans["fallback"]
+
+
+@pytest.mark.parametrize(
+    "params", [{}, {"q": "skills:sql"}, {"explain": ""}, {"seq_no_primary_term": "true"}], ids=str
+)
+def test_a_search_without_a_body_is_fetched_by_its_shape(cluster, params):
+    coverage = coverage_of(cluster, "t-five", fair_policy(["t-five"], 0.9))
+    expected, *_ = run_search(cluster, "t-five", coverage, {}, Reference, params=params)
+    response, outcome, _ = run_search(cluster, "t-five", coverage, {}, Forced(None), params=params)
+    assert (outcome.plan, outcome.name) == ("shape_first", "reordered")
+    assert response == expected
+
+
+def test_an_index_without_sequence_numbers_gets_the_whole_window(cluster, start_proxy):
+    def without_numbers(request, handler):
+        reply = cluster.send(request.method, request.target, request.body or None, JSON_BODY)
+        handler.reply(reply.status, re.sub(rb'"_seq_no":\d+,"_primary_term":1,', b"", reply.data))
+
+    policies, viewer = {"p": exposure_policy(["t-two"])}, {"X-Esfair-Viewer": "viewer"}
+    with http_server(without_numbers) as upstream:
+        found = start_proxy(policies, upstream.url).search("t-two", BY_MERIT, headers=viewer)
+        assert json.loads(upstream.requests[-1].body)["size"] == 100
+    assert hits(found) == hits(start_proxy(policies).search("t-two", BY_MERIT, headers=viewer))
 
 
 def test_writes_between_a_plans_requests_give_the_page_of_one_moment(cluster, make_index):
@@ -158,7 +213,7 @@ def test_a_policy_that_moves_most_pages_fetches_spare_hits_at_once(cluster):
 
 def test_exposure_fetches_few_hits_of_a_large_window_and_all_of_a_small_one(cluster):
     large = fetched_after_learning(cluster, exposure_policy(["t-two"], window=500))
-    assert all(sizes[0] == 0 and sum(sizes) < 60 for sizes in large)
+    assert all(sizes[0] == 0 and len(sizes) == 2 and sum(sizes) <= 20 for sizes in large)
     assert fetched_after_learning(cluster, exposure_policy(["t-two"], window=20)) == [[20]] * 15
 
 

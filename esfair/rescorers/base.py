@@ -102,6 +102,11 @@ class Rescorer(BaseModel):
         return True
 
     @property
+    def reads_documents(self) -> bool:
+        """Whether it needs each hit's id or fields, and not just its score and groups."""
+        return self.keeps_ledger or bool(self.feature_fields())
+
+    @property
     def is_random(self) -> bool:
         return False
 

@@ -76,13 +76,6 @@ class AttributeReader:
         return group_query(name, self._policy.groups, self.accesses)
 
     @cached_property
-    def can_query_groups(self) -> bool:
-        try:
-            return all(map(self.group_query, self._policy.groups))
-        except FailedError:
-            return False
-
-    @cached_property
     def needed_counts(self) -> list[Query]:
         """For the groups whose counts the policy cannot do without."""
         names = self._policy.counted_groups

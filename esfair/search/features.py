@@ -10,14 +10,16 @@ from esfair.search.exchange import Exchange
 from esfair.search.job import Job
 from esfair.search.lookup import look_up
 from esfair.search.reasons import FailedError, Reason, SkippedError
-from esfair.search.visibility import returns_whole_source
 
 Features = dict[str, list[list[Any]]]
 
 
-def read_features(job: Job, hits: Sequence[Members]) -> Exchange[Features]:
+def read_features(job: Job, hits: Sequence[Members], *, have_source: bool) -> Exchange[Features]:
+    """`have_source` says that the request which brought the hits kept none of these fields out."""
     fields = job.policy.rescorer.feature_fields()
-    features = _in_sources(fields, hits if returns_whole_source(job.search) else ())
+    if not fields:
+        return {}
+    features = _in_sources(fields, hits if have_source else ())
     # Elasticsearch can leave vectors out of `_source` unless they are asked for by name.
     if hits and not all(map(any, features.values())):
         if not job.search.returns_ids():

@@ -10,26 +10,26 @@ from esfair.rescorers.amortized import Amortized
 from esfair.rescorers.base import History
 from esfair.rescorers.equity.accounts import Totals
 from esfair.rescorers.order import full_order
+from esfair.search.attributes import Row
 from esfair.search.booking import Booking, Record
 from esfair.search.codec import Members
 from esfair.search.decision import Decision, decide_on_window, scores_of
 from esfair.search.exchange import Exchange
 from esfair.search.job import Job
 from esfair.search.ledger_steps import NO_RECORD, Found, Read, Swap, Write
-from esfair.search.listing import Listing
 from esfair.search.lookup import identity
 from esfair.search.request import digest
 from esfair.search.rollout import is_enforced
 
 
-def hold_order(job: Job, listing: Listing) -> Exchange[None]:
+def hold_order(job: Job, window: Sequence[Members], rows: Sequence[Row]) -> Exchange[None]:
     """Settle the viewer's order in `job.booking`, if the policy keeps a ledger."""
     policy, rescorer = job.policy, job.policy.rescorer
     if not isinstance(rescorer, Amortized):
         return
     mode = "live" if is_enforced(policy, job.search) else "shadow"
     book = digest(f"{policy.name} {rescorer.level} {mode}".encode())
-    hits = _hashes(book, listing.hits[: job.window])
+    hits = _hashes(book, window[: job.window])
     names = rescorer.accounts(hits, policy.groups)
     accounts = [n if isinstance(n, bytes) else digest(book, repr(n).encode()) for n in names]
     # The seed stands for the query and its viewer. Other indices give that query another list.
@@ -41,7 +41,7 @@ def hold_order(job: Job, listing: Listing) -> Exchange[None]:
     booking = job.booking = Booking(rescorer, order, found.record, accounts, History(totals))
     if booking.record == NO_RECORD:
         whole = replace(job, start=0, size=policy.k)
-        top = decide_on_window(whole, listing.rows, scores_of(job, listing.hits)).placement.top
+        top = decide_on_window(whole, rows, scores_of(job, window)).placement.top
         ours = Record([hits[position] for position in top]).encoded()
         # Of several first requests at once, all follow the one that reached the store first.
         theirs = yield Write(job.now, rescorer.half_life, Swap(order, NO_RECORD, ours))

@@ -16,7 +16,7 @@ from esfair.search.job import Job
 from esfair.search.lookup import look_up_rows, refuse_if_kept_out_of_source, row_with_source
 from esfair.search.reasons import FailedError, Reason, SkippedError
 from esfair.search.responses import Response, fetch_response
-from esfair.search.visibility import Route
+from esfair.search.visibility import Route, returns_whole_source
 
 
 @dataclass(slots=True)
@@ -59,8 +59,9 @@ def fetch_listing(job: Job, fetch: Fetch, *, is_first: bool) -> Exchange[Listing
             yield from look_up_rows(job, hits)  # shows whether an index's pipeline renamed ours
     indices = codec.value_of(b"[%b]" % b",".join([hit["_index"] for hit in hits]))
     rows = job.coverage.blank_outsiders(rows, indices)
-    if is_first and job.policy.rescorer.feature_fields():
-        job.features = yield from read_features(job, hits[: job.window])
+    if is_first and job.policy.rescorer.reads_documents:
+        have_source = returns_whole_source(job.search)
+        job.features = yield from read_features(job, hits[: job.window], have_source=have_source)
     if is_first and job.share_depth:
         job.matches = matching.among(job, rows[: job.share_depth])
     return Listing(response, hits, rows)

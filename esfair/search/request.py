@@ -88,6 +88,9 @@ class Search:
     def names_pipeline(self) -> bool:
         return self.mentions(_PIPELINE_OPTIONS)
 
+    def suggests_completions(self) -> bool:
+        return "suggest" in self.body and b'"completion"' in bytes(self.body["suggest"])
+
     def named_viewer(self) -> str | None:
         preference = self.params.get("preference", "")
         return self.viewer or (preference if preference[:1] not in ("", "_") else None)

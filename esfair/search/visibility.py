@@ -52,7 +52,7 @@ def _route(search: Search, reader: AttributeReader) -> Route:
     if reader.from_source and not returns_whole_source(search):
         return Route.LOOK_UP
     # Completions are given the added doc values too, and a pipeline can copy them anywhere.
-    if search.names_pipeline() or b'"completion"' in bytes(search.body.get("suggest", b"")):
+    if search.names_pipeline() or search.suggests_completions():
         return Route.LOOK_UP
     needed = set(reader.doc_value_fields)
     doc_values = search.listed("docvalue_fields")

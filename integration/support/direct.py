@@ -1,9 +1,11 @@
 """esfair's search path run in this process, so that a test can choose the plan and the moment."""
 
+import asyncio
 import json
 
 import msgspec
 
+from esfair.cluster.caller import JSON
 from esfair.policy.loader import build_policy
 from esfair.search import codec
 from esfair.search.address import write_address
@@ -12,6 +14,7 @@ from esfair.search.coverage import Coverage
 from esfair.search.exchange import OWN_REQUEST, Answer
 from esfair.search.fields import FieldCaps, names_to_ask_about
 from esfair.search.flow import fair_search
+from esfair.search.ledger_steps import NoStore, Read, Write
 from esfair.search.plans import planner as planning
 from esfair.search.plans.costs import Strategy
 from esfair.search.plans.planner import Planner
@@ -26,16 +29,17 @@ class Reference:
 class Forced(Planner):
     """Takes the given strategy wherever the planner's own rules allow it."""
 
-    def __init__(self, head, further=0, request_cost=5):
+    def __init__(self, head, further=0):
         super().__init__()
-        self.choice = head, further, request_cost
+        self.choice = head, further
 
     def _begin(self, situation):
-        spare, further, request_cost = self.choice
+        spare, further = self.choice
         head = 0 if spare is None else situation.reach + spare
         if not situation.has_shape:
             head, further = head or situation.reach, situation.window
-        return planning._History(Strategy(head, min(further, situation.window), request_cost))
+            head = situation.window if situation.reads_documents else head
+        return planning._History(Strategy(head, min(further, situation.window)))
 
 
 def coverage_of(cluster, index, settings, covered=None):
@@ -45,13 +49,17 @@ def coverage_of(cluster, index, settings, covered=None):
     return Coverage(policy, caps, frozenset(covered or caps.indices))
 
 
-def run_search(cluster, index, coverage, body, planner, between=lambda: None):
+def run_search(cluster, index, coverage, body, planner, between=lambda: None, params=()):
     """The response without `took`, the outcome, and the bodies that were sent."""
-    search = Search({}, read_body(json.dumps(body).encode(), "application/json"), "viewer")
+    search = Search(dict(params), read_body(json.dumps(body).encode(), JSON), "viewer")
     exchange, sent = fair_search(search, coverage, planner, now=0), []
     try:
         fetch = next(exchange)
         while True:
+            if isinstance(fetch, Read | Write):
+                consult = NoStore().read if isinstance(fetch, Read) else NoStore().write
+                fetch = exchange.send(asyncio.run(consult(fetch)))
+                continue
             if sent:
                 between()
             sent.append(body if fetch is OWN_REQUEST else json.loads(codec.encode(fetch.body)))

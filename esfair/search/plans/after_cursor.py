@@ -34,7 +34,7 @@ def after_cursor(job: Job) -> Exchange[Page | Answer]:
 
     listing = yield from fetch_listing(job, full_request(job, 0, job.window), is_first=True)
     position = _follow(job, keys[position], _keys(listing.hits))
-    yield from hold_order(job, listing)
+    yield from hold_order(job, listing.hits, listing.rows)
     scores = scores_of(job, listing.hits)
     whole = decide_on_window(replace(job, start=0, size=job.window), listing.rows, scores)
     job = replace(job, start=whole.page.index(position) + 1)

@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 # Measured on OpenSearch 3.5 with the benchmark's corpus. Only their ratios matter much.
 _REQUEST_SECONDS = 1.8e-3
-_HIT_SECONDS = 40e-6
+_HIT_SECONDS = 30e-6
+_HIGHLIGHT_SECONDS = 25e-6
 _BYTE_SECONDS = 8e-9
 _BARE_HIT_SECONDS = 2e-6
+_DOCUMENT_READ_SECONDS = 25e-6  # for an id or one field
 # A measured time counts only where a slower machine could not explain it.
 _MACHINE_MARGIN = 2
 
@@ -18,7 +20,6 @@ _MACHINE_MARGIN = 2
 class Strategy:
     head: int  # hits that the first request asks for; 0 to start with the window's shape
     further: int = 0  # hits to extend the head to, before turning to the shape
-    request_cost: float = _REQUEST_SECONDS / _HIT_SECONDS
 
 
 @dataclass(slots=True)
@@ -39,21 +40,23 @@ class Situation(NamedTuple):
     window: int
     has_shape: bool  # whether this kind of search allows requests for the shape
     needs_window: bool
+    reads_documents: bool
+    highlights: bool
 
 
 def cheapest(situation: Situation, samples: Sequence[Sample]) -> Strategy:
-    hit_seconds = _HIT_SECONDS + _BYTE_SECONDS * median_low(
-        s.bytes / max(s.hits, 1) for s in samples
-    )
+    hit_bytes = median_low(s.bytes / max(s.hits, 1) for s in samples)
+    hit_seconds = _HIT_SECONDS + _BYTE_SECONDS * hit_bytes
+    hit_seconds += _HIGHLIGHT_SECONDS if situation.highlights else 0
     measured = median_low(s.seconds / _MACHINE_MARGIN - s.hits * hit_seconds for s in samples)
     request = max(_REQUEST_SECONDS, measured) / hit_seconds
-    bare_hit = _BARE_HIT_SECONDS / hit_seconds
+    bare_seconds = _DOCUMENT_READ_SECONDS if situation.reads_documents else _BARE_HIT_SECONDS
+    bare_hit = bare_seconds / hit_seconds
 
     def cost(strategy: Strategy, sample: Sample) -> float:
         shape = request + bare_hit * sample.available
-        beyond_page = max(sample.served_from - situation.reach, 0)
         if not strategy.head:
-            return shape + request + situation.reach - situation.start + min(beyond_page, request)
+            return shape + request + situation.reach - situation.start
         total = request + min(strategy.head, sample.available)
         if strategy.head < min(sample.decided_at, strategy.further):
             total += request + min(strategy.further, sample.available) - strategy.head
@@ -62,15 +65,15 @@ def cheapest(situation: Situation, samples: Sequence[Sample]) -> Strategy:
             total += shape + (request if fetched < sample.served_from else 0)
         return total
 
-    options = _options(situation, sorted(sample.decided_at for sample in samples), request)
+    options = _options(situation, sorted(sample.decided_at for sample in samples))
     return min(options, key=lambda strategy: sum([cost(strategy, sample) for sample in samples]))
 
 
-def _options(situation: Situation, depths: list[int], request: float) -> list[Strategy]:
+def _options(situation: Situation, depths: list[int]) -> list[Strategy]:
     reach, window = situation.reach, situation.window
-    options = [Strategy(window, window, request)]
+    options = [Strategy(window, window)]
     if situation.has_shape:
-        options.append(Strategy(0, 0, request))
+        options.append(Strategy(0))
     if situation.needs_window:
         return options
     deeper = [depth for depth in depths if depth > reach]
@@ -79,4 +82,4 @@ def _options(situation: Situation, depths: list[int], request: float) -> list[St
     # Spare hits slow every search, so they are for policies that move most pages.
     heads = [reach, most] if 2 * len(deeper) > len(depths) else [reach]
     furthers = [most, 0, window] if situation.has_shape else [window]
-    return options + [Strategy(head, further, request) for head in heads for further in furthers]
+    return options + [Strategy(head, further) for head in heads for further in furthers]

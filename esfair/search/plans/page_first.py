@@ -7,7 +7,7 @@ from esfair.search.job import Job
 from esfair.search.listing import Listing, fetch_listing, full_request
 from esfair.search.lookup import IndexChangedError, identity
 from esfair.search.page import Page, page_from, page_of_shape
-from esfair.search.shape import fetch_lifted, fetch_shape
+from esfair.search.shape import fetch_places, fetch_shape
 
 
 def fetch_head(job: Job, size: int) -> Exchange[Listing]:
@@ -27,7 +27,8 @@ def page_first(job: Job, head: Listing, asked: int, further: int) -> Exchange[Pa
     shape.confirm(job, head, range(len(head.hits)))
     decision = decide_on_window(job, shape.rows, shape.scores)
     held = dict(enumerate(head.hits))
-    yield from fetch_lifted(job, shape, held, decision.page)
+    if lifted := [position for position in decision.page if position not in held]:
+        yield from fetch_places(job, shape, lifted, held)
     return page_of_shape(head.response, shape.scores, held, decision)
 
 

@@ -67,7 +67,7 @@ def follow(job: Job, strategy: Strategy) -> Exchange[Page]:
     head = (yield from fetch_head(job, strategy.head)) if strategy.head else None
     try:
         if head is None:
-            page, plan = (yield from shape_first(job, strategy.request_cost)), "shape_first"
+            page, plan = (yield from shape_first(job)), "shape_first"
         else:
             page = yield from page_first(job, head, strategy.head, strategy.further)
             plan = "page_first"
@@ -82,8 +82,6 @@ def _may_split(job: Job) -> bool:
     return (
         job.reach < job.window
         and not job.has_own_depth
-        and not job.policy.rescorer.feature_fields()
-        and not job.policy.rescorer.keeps_ledger  # it needs every id in the window
         and not job.requested  # its settings vary too much to learn from
         and not search.names_pipeline()
         and not search.mentions(_ONE_REQUEST_ONLY)
@@ -93,14 +91,23 @@ def _may_split(job: Job) -> bool:
 
 
 def _situation(job: Job) -> Situation:
+    policy, body = job.policy, job.search.body
     has_shape = (
         job.sorted_by_score
-        and job.reader.can_query_groups
         and not job.reader.from_source
-        and "collapse" not in job.search.body  # a post filter would change each group's head
+        and "collapse" not in body  # a filter would change each group's head
         and b'"inner_hits"' not in job.canonical_query  # they need their hit's id
+        and not job.search.suggests_completions()  # they are documents too
     )
-    return Situation(job.start, job.reach, job.window, has_shape, job.policy.needs_window)
+    return Situation(
+        job.start,
+        job.reach,
+        job.window,
+        has_shape,
+        policy.needs_window,
+        policy.rescorer.reads_documents,
+        "highlight" in body,
+    )
 
 
 def _learn(history: _History, situation: Situation, page: Page) -> None:

@@ -13,5 +13,5 @@ def whole_window(job: Job) -> Exchange[Page]:
     size = max(job.window, job.reach)
     fetch = full_request(job, 0, min(size, largest_size(job.search) or size))
     listing = yield from fetch_listing(job, fetch, is_first=True)
-    yield from hold_order(job, listing)
+    yield from hold_order(job, listing.hits, listing.rows)
     return page_from(listing, decide_on_window(job, listing.rows, scores_of(job, listing.hits)))
