@@ -6,6 +6,7 @@ import os
 import signal
 import stat
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta, timezone
 
 import msgspec
 import psutil
@@ -286,3 +287,39 @@ def test_an_index_gets_each_record_once_through_lost_answers(start_proxy, cluste
     cluster.ok("DELETE", "/t-log-records")
     missing = CliRunner().invoke(app, command)
     assert (missing.exit_code, "no such index" in missing.stderr) == (1, True)
+
+
+@pytest.mark.parametrize("detects_dates", [True, False])
+def test_a_data_stream_takes_records(start_proxy, cluster, request, detects_dates):
+    name = "t-log-stream"
+    template = {"mappings": {"date_detection": detects_dates}}
+    if not detects_dates:  # as in Elasticsearch's own template for logs
+        strings = {"match_mapping_type": "string", "mapping": {"type": "keyword"}}
+        template["mappings"]["dynamic_templates"] = [{"strings": strings}]
+    definition = {"index_patterns": [name], "data_stream": {}, "template": template}
+    cluster.ok("PUT", f"/_index_template/{name}", definition)
+    request.addfinalizer(lambda: cluster.send("DELETE", f"/_index_template/{name}"))
+    request.addfinalizer(lambda: cluster.send("DELETE", f"/_data_stream/{name}"))
+    proxy = start_proxy({"p": fair_policy([INDEX])}, decision_log={"index": name, "key": KEY})
+    proxy.search(INDEX, {"query": NURSES})
+    stop(proxy)
+    cluster.ok("POST", f"/{name}/_refresh")
+    [hit] = hits(cluster.search(name))
+    at = datetime.fromisoformat(hit["_source"]["time"]).astimezone(timezone(timedelta(hours=-9)))
+    span = ["--since", at.isoformat(), "--until", (at + timedelta(microseconds=1)).isoformat()]
+    command = ["report", "--config", str(proxy.process.config), "--format", "json", *span]
+    assert json.loads(CliRunner().invoke(app, command).stdout)["searches"] == 1
+
+
+def test_records_wait_for_a_closed_index_and_a_refusal_is_named(start_proxy, make_index, cluster):
+    name = make_index("t-log-closed", [{}], {"properties": {"reason": {"type": "long"}}})
+    cluster.ok("POST", f"/{name}/_close")
+    settings = {"index": name, "key": KEY}
+    proxy = start_proxy({"p": fair_policy([INDEX])}, admin=0, decision_log=settings)
+    proxy.search(INDEX, {"query": NURSES})
+    assert eventually(lambda: "index_closed_exception" in proxy.process.log.read_text())
+    cluster.ok("POST", f"/{name}/_open")
+    proxy.search(INDEX, {"sort": "age"})  # its reason is no number
+    assert eventually(lambda: metric(proxy, "decision_records_total", result="dropped") == 1)
+    assert metric(proxy, "decision_records_total", result="written") == 1
+    assert "parsing_exception" in proxy.process.log.read_text()

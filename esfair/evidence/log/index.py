@@ -2,12 +2,13 @@
 
 import asyncio
 import hashlib
+import logging
 import secrets
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -23,6 +24,9 @@ from esfair.search.responses import quoted_cause
 _TIMEOUT_SECONDS = 30
 _STORED = (201, 409)  # the second: an earlier try got through, though its answer did not
 _MALFORMED = 400
+# These have that status too, but are about the index: it is closed, or there is no room for it.
+_NOT_THE_RECORDS_FAULT = ("index_closed_exception", "validation_exception")
+_BULK = "/_bulk?filter_path=items.*.status,items.*.error.type"
 _PAGE = 5000
 _SCROLL = "2m"
 
@@ -33,12 +37,29 @@ MAPPINGS = {
     "properties": {
         "version": {"type": "integer"},
         "time": {"type": "date"},
+        "@timestamp": {"type": "date"},
         "enforced": {"type": "boolean"},
         "satisfied": {"type": "boolean"},
         "ndcg": {"type": "float"},
         **{name: {"type": "keyword"} for name in _KEYWORDS},
     },
 }
+
+
+logger = logging.getLogger(__name__)
+
+
+class _Timed(msgspec.Struct):
+    time: msgspec.Raw
+
+
+class _Result(NamedTuple):
+    status: int
+    error: str  # its type alone, since its reason can quote the record
+
+    @property
+    def is_malformed(self) -> bool:
+        return self.status == _MALFORMED and self.error not in _NOT_THE_RECORDS_FAULT
 
 
 class ExportError(Exception):
@@ -62,15 +83,17 @@ class LogIndex:
             # Refused if it exists, or if these credentials may only add to it.
             if made.status not in (200, 400, 403):
                 raise SinkError(f"The cluster answered {made.status} when asked for the index")
-        body = b"".join([self._action(place, line) + line for place, line in enumerate(lines)])
-        answer = await self._send(
-            "POST", "/_bulk?filter_path=items.*.status", "application/x-ndjson", body
+        body = b"".join([self._action(n, line) + _stamped(line) for n, line in enumerate(lines)])
+        results = _results(
+            await self._send("POST", _BULK, "application/x-ndjson", body), len(lines)
         )
-        statuses = _statuses(answer, len(lines))
-        if unmet := set(statuses) - {*_STORED, _MALFORMED}:
-            raise SinkError(f"The cluster answered {min(unmet)} when given records")
+        unstored = [result for result in results if result.status not in _STORED]
+        if unmet := next((result for result in unstored if not result.is_malformed), None):
+            raise SinkError(f"The cluster answered {unmet.status} {unmet.error} when given records")
+        if unstored:
+            logger.warning("The cluster refused records", extra={"cause": unstored[0].error})
         self._is_made = True
-        return statuses.count(_MALFORMED)
+        return len(unstored)
 
     def _action(self, place: int, line: bytes) -> bytes:
         """The id is the same on every try, so the cluster itself refuses a second copy."""
@@ -86,13 +109,19 @@ class LogIndex:
             raise SinkError(str(error) or "The cluster did not answer in time") from error
 
 
-def _statuses(answer: Fetched, count: int) -> list[int]:
+def _stamped(line: bytes) -> bytes:
+    """A data stream takes no document without `@timestamp`."""
+    time = msgspec.json.decode(line, type=_Timed).time
+    return b'%b,"@timestamp":%b}\n' % (line.removesuffix(b"}\n"), time)
+
+
+def _results(answer: Fetched, count: int) -> list[_Result]:
     if answer.status != 200:
         raise SinkError(f"The cluster answered {answer.status} when given records")
     with suppress(ValueError, LookupError, TypeError):
-        statuses = [item["create"]["status"] for item in codec.value_of(answer.data)["items"]]
-        if len(statuses) == count:
-            return statuses
+        items = [item["create"] for item in codec.value_of(answer.data)["items"]]
+        if len(items) == count:
+            return [_Result(i["status"], i["error"]["type"] if "error" in i else "") for i in items]
     raise SinkError("The answer to a bulk request is not a cluster's")
 
 
@@ -120,9 +149,14 @@ def export_index(
     until: datetime | None = None,
 ) -> None:
     """Write at least the records of that time to a file, as NDJSON. Raises ExportError."""
-    # The cluster keeps only milliseconds, so the exact cut is left to the reader.
-    limits = {key: int(at.timestamp() * 1000) for key, at in (("gte", since), ("lte", until)) if at}
-    query = {"range": {"time": {**limits, "format": "epoch_millis"}}} if limits else None
+    # The cluster keeps only milliseconds, so the exact cut is left to the reader. A template may
+    # have mapped `time` as a keyword, so these bounds also hold their whole second as text.
+    limits = {
+        key: at.astimezone(UTC).replace(tzinfo=None).isoformat(timespec="seconds") + ending
+        for key, at, ending in (("gte", since, ""), ("lte", until, "Z"))
+        if at
+    }
+    query = {"range": {"time": limits}} if limits else None
 
     async def export() -> None:
         async with Upstream(settings) as upstream:
