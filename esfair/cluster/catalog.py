@@ -115,12 +115,15 @@ class Catalog:
         asked_at = time.monotonic()
         known = entries[key].coverage if key in entries else None
         target: str | None = subject.target
+        is_whole = True
         try:
             # Searches share this look-up, so one that hung would hold up all that come later.
             async with asyncio.timeout(_LOOKUP_TIMEOUT_SECONDS):
                 if subject.pit_id:
-                    target = await point_in_time_target(caller, subject.pit_id)
+                    target, is_whole = await point_in_time_target(caller, subject.pit_id)
                 coverage = None if target is None else await self._resolve(caller, subject, target)
+            if not (coverage or is_whole):
+                raise UnresolvedError(503)  # the covered index may be one that did not answer
         except (UnresolvedError, TimeoutError) as error:
             status = error.status if isinstance(error, UnresolvedError) else 504
             if status not in (400, 401, 403, 404):  # with those, the search is refused as well

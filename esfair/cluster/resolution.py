@@ -6,12 +6,14 @@ only the privilege to read.
 
 import asyncio
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import msgspec
 
 from esfair.cluster.caller import Caller
 from esfair.policy.policy import Policy
 from esfair.search import codec
+from esfair.search.address import escape
 from esfair.search.coverage import (
     Coverage,
     by_precedence,
@@ -32,9 +34,11 @@ _FIELD_CAPS = msgspec.json.Decoder(FieldCaps)
 class UnresolvedError(Exception):
     """The cluster would not say which indices an expression names."""
 
-    def __init__(self, status: int) -> None:
+    def __init__(self, status: int, data: bytes = b"") -> None:
         super().__init__(f"the cluster answered {status} to `_field_caps`")
         self.status = status
+        # Elasticsearch 8.14 refuses a closed index here, whatever `ignore_unavailable` says.
+        self.is_blocked = b'"cluster_block_exception"' in data
 
 
 async def resolve(
@@ -77,20 +81,20 @@ async def field_caps(
     try:
         return codec.decode(answer.data if answer.status == 200 else b"", _FIELD_CAPS)
     except ValueError:
-        raise UnresolvedError(answer.status) from None
+        raise UnresolvedError(answer.status, answer.data) from None
 
 
-async def point_in_time_target(caller: Caller, pit_id: str) -> str | None:
-    """The indices of a point in time that hold a document, or None if there is no such index."""
+async def point_in_time_target(caller: Caller, pit_id: str) -> tuple[str | None, bool]:
+    """The indices of a point in time that hold a document, if any, and whether all answered."""
     names = {"terms": {"field": "_index", "size": 10_000}}
     probe = {"pit": {"id": pit_id}, "size": 0, "terminate_after": 1, "aggs": {"names": names}}
     answer = await caller.ask("", "_search", body=probe)
     if answer.status != 200:
         raise UnresolvedError(answer.status)
-    buckets = (
-        codec.value_of(answer.data).get("aggregations", {}).get("names", {}).get("buckets", ())
-    )
-    return ",".join(bucket["key"] for bucket in buckets) or None
+    told = codec.value_of(answer.data)
+    buckets = told.get("aggregations", {}).get("names", {}).get("buckets", ())
+    is_whole = not (told["_shards"]["failed"] or told["timed_out"])
+    return ",".join(bucket["key"] for bucket in buckets) or None, is_whole
 
 
 class _Expander:
@@ -112,14 +116,39 @@ class _Expander:
         try:
             caps = await field_caps(self._caller, ",".join(expression), ["_index"])
         except UnresolvedError as error:
-            if error.status == 429 or error.status >= 500:
+            if _will_pass(error.status):
                 raise
+            if error.is_blocked and len(expression) == 1:
+                return await _indices_behind(self._caller, expression[0])
             # One name that the caller may not see can make the cluster refuse the whole list.
             names = included_names(expression)
             parts = [self.indices((name,)) for name in names if len(expression) > 1]
             found = frozenset[str]().union(*await asyncio.gather(*parts))
             return frozenset(i for i in found if selects(("*", *expression), i))
         return frozenset(caps.indices)
+
+
+def _will_pass(status: int) -> bool:
+    return status == 429 or status >= 500
+
+
+async def _ask_if_allowed(
+    caller: Caller, target: str, endpoint: str, params: Mapping[str, str] = _LENIENT
+) -> Any:
+    """None if the cluster refuses. Being too busy to answer is no refusal, and raises."""
+    answer = await caller.ask(target, endpoint, params)
+    if _will_pass(answer.status):
+        raise UnresolvedError(answer.status)
+    return codec.value_of(answer.data) if answer.status == 200 else None
+
+
+async def _indices_behind(caller: Caller, name: str) -> frozenset[str]:
+    """Those of an alias or a data stream, closed ones included."""
+    told = await _ask_if_allowed(caller, "", f"_resolve/index/{escape(name)}", {}) or {}
+    return frozenset[str]().union(
+        *(alias["indices"] for alias in told.get("aliases", ())),
+        *(stream["backing_indices"] for stream in told.get("data_streams", ())),
+    )
 
 
 async def _covered(
@@ -140,10 +169,9 @@ async def _behind_filters(
 ) -> frozenset[str]:
     """Those of the indices that the policy reaches only through filtered aliases."""
     names = ",".join(included_names(policy.indices))
-    answer = await caller.ask(names, "_alias", _LENIENT)
-    if answer.status != 200:
+    listed = await _ask_if_allowed(caller, names, "_alias")
+    if listed is None:
         return indices if await _sees_more(caller, target, than=names) else frozenset()
-    listed = codec.value_of(answer.data)
 
     def is_filtered(index: str) -> bool:
         aliases = listed.get(index, {}).get("aliases", {})
@@ -158,6 +186,6 @@ async def _sees_more(caller: Caller, target: str, *, than: str) -> bool:
     counts = []
     # Counting twice keeps writes in between from looking like a filter.
     for expression in (than, f"{than},{target}", than):
-        answer = await caller.ask(expression, "_count", _LENIENT)
-        counts.append(codec.value_of(answer.data)["count"] if answer.status == 200 else 0)
+        told = await _ask_if_allowed(caller, expression, "_count")
+        counts.append(told["count"] if told else 0)
     return bool(counts[1] > max(counts[0], counts[2]))

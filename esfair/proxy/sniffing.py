@@ -22,14 +22,17 @@ async def serve_sniffing(incoming: Incoming) -> web.StreamResponse:
     if own.status != 200:
         return await incoming.pass_on(own)
     info = codec.value_of(own.data)
-    # Clients leave out a node that only manages the cluster.
-    nodes = sorted(
-        info["nodes"].items(), key=lambda node: set(node[1].get("roles", ())) <= _MANAGER_ROLES
-    )
+    nodes = sorted(info["nodes"].items(), key=lambda node: _only_manages(node[1].get("roles", [])))
     info["nodes"] = {name: _at(node, _own_address(incoming.request)) for name, node in nodes[:1]}
     count = len(info["nodes"])
     info["_nodes"] = {"total": count, "successful": count, "failed": 0}
     return await incoming.respond(200, codec.encode(info), own.headers, [])
+
+
+def _only_manages(roles: list[str]) -> bool:
+    """Clients leave out such a node. A role like `voting_only` makes no difference to them."""
+    has_work = any(role.startswith(("data", "ingest")) for role in roles)
+    return not has_work and not _MANAGER_ROLES.isdisjoint(roles)
 
 
 def _at(node: dict[str, Any], address: str) -> dict[str, Any]:

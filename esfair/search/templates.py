@@ -12,7 +12,7 @@ _OVERWRITTEN_PARAMS = frozenset(
     {*SOURCE_PARAMS, "stored_fields", "docvalue_fields", "from", "size", "sort", "stats"}
     | {"q", "df", "analyzer", "analyze_wildcard", "default_operator", "lenient"}
     | {"explain", "version", "seq_no_primary_term", "timeout", "terminate_after"}
-    | {"track_scores", "track_total_hits", "include_named_queries_score"}
+    | {"track_scores", "include_named_queries_score"}
     | {"suggest_field", "suggest_text", "suggest_mode", "suggest_size"}
 )
 # The request decides these, whatever its template says.
@@ -38,4 +38,6 @@ def rendered_search(template: Search, answer: Answer, is_elasticsearch: bool) ->
     if is_elasticsearch and "explain" in template.params:
         body["explain"] = codec.raw(template.params["explain"] != "false")
     params = {n: value for n, value in template.params.items() if n not in _OVERWRITTEN_PARAMS}
+    if "track_total_hits" in body:  # the one parameter that fills a gap in the template
+        params.pop("track_total_hits", None)
     return Search(params, body, template.viewer)

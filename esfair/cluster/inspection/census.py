@@ -115,16 +115,24 @@ class Census:
     async def _sample(self) -> list[Values]:
         if self._drawn is None:
             reader = self._reader
-            body = {
-                "size": self._sample_size,
+            try:
                 # A fixed seed gives the same figures from run to run.
-                "query": {"function_score": {"random_score": {"seed": 0, "field": "_seq_no"}}},
-                "_source": [access.source_path for access in reader.from_source] or False,
-                "docvalue_fields": reader.doc_value_fields,
-            }
-            hits = (await self._target.search(body))["hits"]["hits"]
+                hits = await self._draw({"seed": 0, "field": "_seq_no"})
+            except UnansweredError as error:
+                if not error.blames_request:
+                    raise
+                hits = await self._draw({})  # Elasticsearch 9.4 can drop sequence numbers
             self._drawn = [reader.values(h.get("fields", {}), h.get("_source", {})) for h in hits]
         return self._drawn
+
+    async def _draw(self, randomness: Json) -> list[Json]:
+        body = {
+            "size": self._sample_size,
+            "query": {"function_score": {"random_score": randomness}},
+            "_source": [access.source_path for access in self._reader.from_source] or False,
+            "docvalue_fields": self._reader.doc_value_fields,
+        }
+        return list((await self._target.search(body))["hits"]["hits"])
 
 
 def _has_value(column: Column) -> Query:

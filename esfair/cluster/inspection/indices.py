@@ -42,6 +42,8 @@ async def _problem_with(caller: Caller, entry: str) -> str | None:
         if (await field_caps(caller, name, ["_index"])).indices:
             return None
     except UnresolvedError as error:
+        if error.is_blocked:
+            return f"Skipped `{entry}`: an index there is closed or blocked."
         if error.status != 404:
             return f"Skipped `{entry}`: {UnansweredError(error.status)}"
     names = await _existing_names(caller)
