@@ -12,19 +12,15 @@ from typing import Any
 
 import aiohttp
 from aiohttp import hdrs
+from aiohttp.client_proto import ResponseHandler
 from aiohttp.connector import Connection
 from aiohttp.http import HttpProcessingError, StreamWriter
 from multidict import CIMultiDict, CIMultiDictProxy, istr
 from yarl import URL
 
+from esfair.cluster.heads import HEADER_LIMITS, put_head
 from esfair.policy import config
 
-# Above the cluster's own limits, so that it is the cluster that refuses, in its own words.
-HEADER_LIMITS: dict[str, Any] = {
-    "max_line_size": 32 * 1024,
-    "max_field_size": 32 * 1024,
-    "max_headers": 256,
-}
 PRODUCT = istr("X-Elastic-Product")  # which only Elasticsearch sends
 TRANSFER_ERRORS = (aiohttp.ClientError, HttpProcessingError, OSError)
 _USUALLY_WITH_BODY = frozenset({"POST", "PUT", "PATCH"})
@@ -69,7 +65,8 @@ class Node:
         self._prefix = address.raw_path.rstrip("/")
         self._template = aiohttp.ClientRequest("GET", address, loop=self._loop)
         self._host = self._template.headers[hdrs.HOST]
-        self._connect_timeout = aiohttp.ClientTimeout(sock_connect=settings.connect_timeout)
+        self._connect_timeout = aiohttp.ClientTimeout(connect=settings.connect_timeout)
+        self._read_timeout = settings.read_timeout
         self._reading: dict[str, Any] = {
             "read_until_eof": True,
             "auto_decompress": False,
@@ -89,14 +86,16 @@ class Node:
             protocol.set_response_params(skip_payload=method == "HEAD", **self._reading)
             writer = StreamWriter(protocol, self._loop)
             framed = self._framed(method, headers, body, writer)
-            await writer.write_headers(f"{method} {self._prefix}{target} HTTP/1.1", framed)
+            put_head(writer, f"{method} {self._prefix}{target} HTTP/1.1", framed)
             if isinstance(body, bytes):
-                await writer.write_eof(body)
+                await self._send(body, writer)
                 protocol.start_timeout()
             else:
-                upload = self._loop.create_task(_upload(body, writer, connection))
+                upload = self._loop.create_task(self._upload(body, writer, protocol))
             message, content = await protocol.read()
             while message.code < 200:
+                if len(protocol) == 0 and (upload is None or upload.done()):
+                    protocol.start_timeout()  # aiohttp stops it at an interim answer too
                 message, content = await protocol.read()
         except BaseException:
             if upload:
@@ -116,18 +115,24 @@ class Node:
             writer.enable_chunking()
         return framed
 
+    async def _send(self, data: bytes, writer: StreamWriter) -> None:
+        await writer.write(data, drain=False)
+        if writer.protocol.writing_paused:
+            async with asyncio.timeout(self._read_timeout):
+                await writer.drain()
 
-async def _upload(body: aiohttp.StreamReader, writer: StreamWriter, connection: Connection) -> None:
-    protocol = connection.protocol
-    assert protocol is not None, "the upload ends before its connection is given back"
-    try:
-        async for chunk in body.iter_any():
-            await writer.write(chunk)
-        await writer.write_eof()
-        protocol.start_timeout()
-    except Exception as error:
-        # Whoever waits for the response hears of it, and the half-written request is never ended.
-        protocol.set_exception(aiohttp.ClientConnectionError("the request broke off"), error)
+    async def _upload(
+        self, body: aiohttp.StreamReader, writer: StreamWriter, protocol: ResponseHandler
+    ) -> None:
+        protocol._drop_timeout()  # aiohttp can leave the last answer's running
+        try:
+            async for chunk in body.iter_any():
+                await self._send(chunk, writer)
+            writer.set_eof()
+            protocol.start_timeout()
+        except Exception as error:
+            # Whoever awaits the response hears of it, and the half-written request is never ended.
+            protocol.set_exception(error)
 
 
 def client_tls(settings: config.Upstream) -> ssl.SSLContext | bool:

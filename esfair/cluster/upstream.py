@@ -21,6 +21,7 @@ from esfair.cluster.node import (
     Opened,
     client_tls,
 )
+from esfair.cluster.pool import open_pool
 from esfair.cluster.rotation import Rotation
 from esfair.policy import config
 from esfair.search import codec
@@ -61,7 +62,7 @@ class Upstream:
         """`on_error` is told each failure's node and kind. Raises OSError for a bad certificate."""
         self.settings = settings
         self._on_error = on_error
-        self._pool = aiohttp.TCPConnector(limit=0, ssl=client_tls(settings))
+        self._pool = open_pool(client_tls(settings))
         self._rotation = Rotation([Node(url, settings, self._pool) for url in settings.urls])
         self._reads_running = 0
 

@@ -1,7 +1,9 @@
-"""Responses that carry only the headers they are given."""
+"""Responses that carry only the headers they are given, byte for byte."""
 
 from aiohttp import hdrs, web
+from aiohttp.http import StreamWriter
 
+from esfair.cluster.heads import put_head
 from esfair.search import codec
 from esfair.search.errors import error_body
 
@@ -13,6 +15,15 @@ class ExactStream(web.StreamResponse):
         await super()._prepare_headers()
         for name in absent:
             self.headers.popall(name, None)
+
+    async def _write_headers(self) -> None:
+        request, writer = self._req, self._payload_writer
+        assert request is not None, "the response is being prepared"
+        assert type(writer) is StreamWriter
+        major, minor = request.version
+        put_head(writer, f"HTTP/{major}.{minor} {self._status} {self._reason}", self._headers)
+        if self._send_headers_immediately:
+            writer.send_headers()
 
 
 class ExactResponse(ExactStream, web.Response):
