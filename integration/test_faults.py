@@ -3,17 +3,16 @@
 import gzip
 import json
 import resource
-import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from urllib.parse import urlsplit
 
 import pytest
 
 from integration.support.nginx import free_port, nginx
 from integration.support.observing import eventually, log_records, metric, workers
 from integration.support.people import by_merit, exposure_policy, fair_policy
+from integration.support.raw import open_socket
 from integration.support.servers import forward_to, http_server
 from integration.support.web import comparable, hits
 
@@ -39,11 +38,6 @@ def start(make_index, start_proxy, cluster):
 def upstream(cluster):
     with http_server(forward_to(cluster.url)) as server:
         yield server
-
-
-def connect(proxy):
-    address = urlsplit(proxy.url)
-    return socket.create_connection((address.hostname, address.port), timeout=30)
 
 
 def test_the_proxy_starts_without_a_cluster_and_is_ready_once_there_is_one(start, cluster):
@@ -132,7 +126,7 @@ def test_past_the_concurrency_limit_requests_are_shed_and_health_answers(start, 
 
 def test_full_buffers_shed_until_they_are_given_back(start):
     proxy, padded = start(buffer_memory="100KiB"), json.dumps(QUERY) + " " * 60_000
-    with connect(proxy) as hog:
+    with open_socket(proxy) as hog:
         head = b"POST /t-people/_search HTTP/1.1\r\nHost: p\r\nContent-Length: 99999\r\n\r\n"
         hog.sendall(head + b" " * 90_000)
         assert eventually(lambda: proxy.send("POST", "/t-people/_search", padded).status == 429)
@@ -150,7 +144,7 @@ def test_full_buffers_shed_until_they_are_given_back(start):
 )
 def test_a_client_that_trickles_is_dropped(start, request_head, is_counted):
     proxy = start(client_timeout="500ms")
-    with connect(proxy) as slow:
+    with open_socket(proxy) as slow:
         slow.sendall(request_head)
 
         def is_dropped():
@@ -173,7 +167,7 @@ def test_a_client_that_stops_reading_lets_go_of_the_cluster(start, upstream):
             released.set()
 
     upstream.respond = flood
-    with connect(proxy) as stalled:
+    with open_socket(proxy) as stalled:
         stalled.sendall(b"GET /large HTTP/1.1\r\nHost: p\r\n\r\n")
         assert released.wait(30)
     assert metric(proxy, "refusals_total", reason="client_too_slow") == 1

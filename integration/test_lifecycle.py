@@ -1,8 +1,10 @@
 """Workers, reloads, rollouts and shutdown, with real processes under load."""
 
 import os
+import select
 import signal
 import socket
+import ssl
 import subprocess
 import sys
 import threading
@@ -12,11 +14,13 @@ from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import pytest
+import trustme
 import yaml
 
 from esfair.demo.proxy import local_proxy
 from integration.support.observing import eventually, log_records, metric, workers
 from integration.support.people import by_merit, exposure_policy, fair_policy
+from integration.support.raw import open_socket
 from integration.support.servers import http_server
 from integration.support.web import Web, ids
 
@@ -140,6 +144,36 @@ def test_sighup_and_a_config_map_swap_reload(cluster, tmp_path):
         (tmp_path / "..next").rename(tmp_path / "..data")
         assert eventually(lambda: served(proxy, "outcome") == {"shadowed"})
     assert statuses.keys() == {200}
+
+
+def test_a_reload_renews_both_certificates(start_proxy, tmp_path):
+    authority, file = trustme.CA(), tmp_path / "server.pem"
+    secured = {"address": "127.0.0.1:0", "cert_file": str(file)}
+
+    def issue():
+        certificate = authority.issue_cert("127.0.0.1")
+        certificate.private_key_and_cert_chain_pem.write_to_path(file)
+        return certificate.cert_chain_pems[0].bytes().decode()
+
+    first = issue()
+    process = start_proxy({}, listen=secured, admin=secured).process
+    addresses = [("127.0.0.1", urlsplit(url).port) for url in (process.url, process.admin_url)]
+    assert set(map(ssl.get_server_certificate, addresses)) == {first}
+    second = issue()
+    os.kill(process.pid, signal.SIGHUP)
+    assert eventually(lambda: set(map(ssl.get_server_certificate, addresses)) == {second})
+
+
+def test_a_reload_changes_the_idle_time_out_of_new_connections(start_proxy):
+    proxy = start_proxy({})
+    with proxy.process.config.open("a") as file:
+        file.write("limits: {client_timeout: 100ms}\n")
+
+    def drops_an_idle_connection():
+        with open_socket(proxy) as idle:
+            return bool(select.select([idle], [], [], 1)[0])
+
+    assert eventually(drops_an_idle_connection)
 
 
 def test_a_rollout_enforces_for_a_stable_and_growing_share_of_viewers(start_proxy):

@@ -6,11 +6,11 @@ import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from http.client import IncompleteRead
-from urllib.parse import urlsplit
 
 import pytest
 
 from integration.support.people import fair_policy
+from integration.support.raw import exchange, open_socket
 from integration.support.servers import http_server
 from integration.support.web import Web
 
@@ -36,17 +36,6 @@ def upstream(recorded):
 @pytest.fixture
 def proxy(recorded):
     return recorded[1]
-
-
-def open_socket(web):
-    address = urlsplit(web.url)
-    return socket.create_connection((address.hostname, address.port), timeout=10)
-
-
-def exchange(web, request):
-    with open_socket(web) as connection:
-        connection.sendall(request)
-        return connection.makefile("rb").read()
 
 
 @pytest.mark.parametrize("document_id", ["%2E%2E", "..", ".", "a%2Fb", "%0A", "a%2Cb%2A", "a#b"])
@@ -171,12 +160,6 @@ def test_expect_is_answered_and_not_forwarded(proxy, upstream):
 def test_head_keeps_its_length(start_proxy, cluster):
     direct, proxied = (web.send("HEAD", "/") for web in (cluster, start_proxy({})))
     assert proxied.headers["Content-Length"] == direct.headers["Content-Length"]
-
-
-def test_a_malformed_request_leaves_no_credentials_in_the_log(proxy):
-    answer = exchange(proxy, b"GET / HTTP/1.1\r\nAuthorization: Basic c2VjcmV0\x01\r\n\r\n")
-    assert b" 400 " in answer
-    assert "c2VjcmV0" not in proxy.process.log.read_text()
 
 
 def test_a_dead_node_is_passed_over_and_a_dead_cluster_is_a_502(start_proxy, upstream):

@@ -117,7 +117,10 @@ class Gate:
             case PluginError():
                 return error_response(400, "bad_request", str(error))
             case web.RequestPayloadError() | ConnectionError():
-                return error_response(400, "bad_request", "The request's body broke off.")
+                reason = "The request's body broke off, or has a malformed chunk."
+                response = error_response(400, "bad_request", reason)
+                response.force_close()
+                return response
         logger.error("A request met an unexpected error", exc_info=error)
         self._metrics.refusal("internal_error")
         return error_response(500, "internal_error", "esfair met an unexpected error; see its log.")

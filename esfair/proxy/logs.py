@@ -10,8 +10,10 @@ import traceback
 from datetime import UTC, datetime
 
 from aiohttp.http_exceptions import HttpProcessingError
+from aiohttp.web import RequestPayloadError
 
 _STANDARD_FIELDS = frozenset(vars(logging.makeLogRecord({})))
+_BAD_HTTP = (HttpProcessingError, RequestPayloadError)
 
 
 class _JsonFormatter(logging.Formatter):
@@ -40,4 +42,4 @@ def configure_logging() -> None:
 
 def _is_not_about_bad_http(record: logging.LogRecord) -> bool:
     """A malformed request is its sender's fault, and has had its 400."""
-    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
+    return not (record.exc_info and isinstance(record.exc_info[1], _BAD_HTTP))

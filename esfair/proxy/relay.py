@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from aiohttp import web
+from aiohttp import HttpVersion11, web
 
 from esfair.cluster.caller import Caller
 from esfair.cluster.node import TRANSFER_ERRORS
@@ -36,6 +36,8 @@ async def relay(
             data = answer.content.read_nowait()
             return ExactResponse(status=answer.status, headers=headers, body=data)
         response = ExactStream(status=answer.status, headers=headers)
+        if request.version < HttpVersion11 and response.content_length is None:
+            response.force_close()  # nothing else can show its end, but aiohttp would keep alive
         try:
             await response.prepare(request)
             while chunk := await answer.content.readany():

@@ -10,7 +10,6 @@ from multiprocessing.connection import Connection
 
 from aiohttp import web
 
-from esfair.cluster.node import HEADER_LIMITS
 from esfair.cluster.upstream import Upstream
 from esfair.evidence.log.opening import open_log
 from esfair.policy.config import Config
@@ -19,6 +18,7 @@ from esfair.proxy.gate import Gate
 from esfair.proxy.metrics import Metrics
 from esfair.proxy.reloading import prepare_rescorers
 from esfair.proxy.router import Router
+from esfair.proxy.server import Server
 from esfair.proxy.sockets import BACKLOG, server_tls
 from esfair.proxy.tally import Tally
 
@@ -34,31 +34,23 @@ class Worker:
             count = metrics.decision_records
             self._tally.log = open_log(log, lambda: self._gate.router.upstream, count)
         self._gate = Gate(self._router_for(config), metrics)
+        self._server = Server(self._gate.handle, self._client_timeout)
         self._tls = server_tls(config.listen)
+        self._admin_tls = server_tls(config.admin)
         self._stopping = asyncio.Event()
 
     async def serve(
         self, listener: socket.socket, admin: socket.socket | None, updates: Connection
     ) -> None:
-        config = self._gate.router.config
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self._stopping.set)
-        # The low-level server has no routes, which would answer 404 to some document ids.
-        server = web.Server(
-            self._gate.handle,
-            handler_cancellation=True,  # a client that hangs up cancels its search
-            keepalive_timeout=config.limits.client_timeout,
-            auto_decompress=False,
-            access_log=None,
-            **HEADER_LIMITS,
-        )
-        runner = web.ServerRunner(server, shutdown_timeout=_POLL_SECONDS)
+        runner = web.ServerRunner(self._server, shutdown_timeout=_POLL_SECONDS)
         await runner.setup()
         site = web.SockSite(runner, listener, ssl_context=self._tls, backlog=BACKLOG)
         await site.start()
         if admin:
             pages = web.AppRunner(admin_application(self._gate, self._metrics), access_log=None)
             await pages.setup()
-            await web.SockSite(pages, admin, ssl_context=server_tls(config.admin)).start()
+            await web.SockSite(pages, admin, ssl_context=self._admin_tls).start()
         _tune_interpreter()
 
         async with asyncio.TaskGroup() as chores:
@@ -97,17 +89,22 @@ class Worker:
                 return self._stopping.set()
             await asyncio.to_thread(prepare_rescorers, config)
             await asyncio.to_thread(server_tls, config.listen, self._tls)
+            await asyncio.to_thread(server_tls, config.admin, self._admin_tls)
             retired = self._gate.router
             self._gate.switch_to(self._router_for(config))
             chores.create_task(_retire(retired))
 
     async def _sweep(self) -> None:
         while True:
-            timeout = self._gate.router.config.limits.client_timeout
+            timeout = self._client_timeout()
             await asyncio.sleep(min(timeout / 4, 1))
             self._metrics.in_flight(self._gate.in_flight)
+            self._server.fail_malformed_bodies()
             for _ in range(self._gate.stalls.drop_stalled(time.monotonic(), timeout)):
                 self._metrics.refusal("client_too_slow")
+
+    def _client_timeout(self) -> float:
+        return self._gate.router.config.limits.client_timeout
 
     def _router_for(self, config: Config) -> Router:
         if config.decision_log:
