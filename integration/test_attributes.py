@@ -16,6 +16,9 @@ FORMS = {
     "long": ("code", {"type": "long"}, 2**60 + 1, 2**60, {"values": [str(2**60 + 1)]}),
     "range": ("years", {"type": "integer"}, 24, 25, {"lt": 25}),
     "float": ("ratio", {"type": "float"}, 0.1, 0.2, {"lte": 0.1}),
+    "half": ("half", {"type": "half_float"}, 0.3, 0.4, {"lte": 0.3}),
+    "scaled": ("cost", {"type": "scaled_float", "scaling_factor": 100}, 0.35, 0.36, {"lte": 0.35}),
+    "ip": ("address", {"type": "ip"}, "fe80::a", "fe80::b", {"values": ["fe80::a"]}),
     "dynamic": ("dynamic", None, "Trans Female", "Female Ally", {"values": ["trans female"]}),
     "no-doc-values": ("nodv", {**KEYWORD, "doc_values": False}, "f", "m", {"values": ["f"]}),
     "text": ("prose", {"type": "text"}, "f", "f m", {"values": ["f"]}),
@@ -150,3 +153,23 @@ def test_a_document_with_half_an_emoji_is_served_as_it_was_stored(make_index, st
         reply = proxy.send("GET", f"/t-emoji/_search{params}")
         assert reply.outcome == "reordered"
         assert {hit["_source"]["bio"] for hit in hits(reply.json)} == {"cut \ud83d"}
+
+
+def test_a_constant_keyword_is_read_as_written_or_fails_with_the_reason(make_index, start_proxy):
+    def index_of(gender, name, is_written):
+        constant = {"type": "constant_keyword", "value": gender}
+        people = [person for person in PEOPLE if person.get("gender") == gender]
+        people = [p if is_written else {"merit": p["merit"]} for p in people]
+        return make_index(
+            name, people, {"properties": MAPPINGS["properties"] | {"gender": constant}}
+        )
+
+    written = ",".join(index_of(gender, f"t-constant-{gender}", True) for gender in "fm")
+    implied = index_of("f", "t-constant-implied", False)
+    proxy = start_proxy({"p": fair_policy(["t-constant-*"])})
+    response = proxy.search(written, {"query": by_merit()})
+    assert response["fairness"]["outcome"] == "reordered"
+    assert (
+        response["fairness"]["groups"]["women"]["after"] == sum(map(is_woman, hits(response))) > 0
+    )
+    assert proxy.search(implied, {"query": by_merit()})["fairness"]["reason"] == "unusable_field"

@@ -144,6 +144,8 @@ def _filled(column: Column) -> Query:
 
 def as_written(value: Any, field_type: str) -> Any:
     """Doc values widen the float 0.1 to 0.10000000149, which `lte: 0.1` would not accept."""
+    if field_type == "scaled_float":  # kept as a whole number, and divided on the way out
+        return float(f"{value:.15g}")
     if field_type not in _NARROW_FLOATS or not isinstance(value, float):
         return value
     layout = struct.Struct(_NARROW_FLOATS[field_type])

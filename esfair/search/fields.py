@@ -15,6 +15,8 @@ NUMERIC_TYPES = frozenset(
 )
 # With fielddata on, these have doc values, but of words and not of what was written.
 _ANALYSED_TYPES = frozenset({"text", "match_only_text", "search_as_you_type", "annotated_text"})
+# OpenSearch answers with the index's name for the value. Elasticsearch lists the type as `keyword`.
+_MISLEADING_DOC_VALUES = _ANALYSED_TYPES | {"constant_keyword"}
 _TEXTUAL_TYPES = _ANALYSED_TYPES | {"keyword", "constant_keyword", "wildcard", "flat_object"}
 _READABLE_TYPES = NUMERIC_TYPES | _TEXTUAL_TYPES | {"boolean", "flattened", "ip"}
 
@@ -56,7 +58,7 @@ class FieldCaps(msgspec.Struct):
     def has_doc_values(self, field: str) -> bool:
         """Asking for doc values fails every searched index that maps the field without them."""
         return all(
-            kind == "unmapped" or (capability.aggregatable and kind not in _ANALYSED_TYPES)
+            kind == "unmapped" or (capability.aggregatable and kind not in _MISLEADING_DOC_VALUES)
             for kind, capability in self.fields[field].items()
         )
 

@@ -4,11 +4,15 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from esfair.policy.groups import AllGroup, Group, RangeGroup, ValueGroup
 from esfair.search.fields import NUMERIC_TYPES, Column, FieldAccess
 from esfair.search.reasons import FailedError, Reason
 
 Query = dict[str, Any]
+
+_LARGEST_HALF_FLOAT = 65504
 
 
 def group_query(
@@ -52,11 +56,15 @@ def _column_query(group: ValueGroup | RangeGroup, column: Column) -> Query:
         if column.type not in NUMERIC_TYPES:
             raise _uncountable(group.field, "holds its numbers as text")
         limits = group.model_dump(include={"lt", "lte", "gt", "gte"}, exclude_none=True)
+        if column.type == "half_float":  # the cluster rounds 0.3 in a document, and not in a range
+            limits = {side: _as_half_float(limit) for side, limit in limits.items()}
         return {"range": {column.name: limits}}
     if column.type == "boolean":
         return {"terms": {column.name: [flag for flag in (True, False) if group.matches(flag)]}}
     if column.type in NUMERIC_TYPES:
         return {"terms": {column.name: [value for value in group.values if _is_number(value)]}}
+    if column.type == "ip":
+        return {"terms": {column.name: group.values}}
     return any_of([_text_query(column.name, value) for value in group.values])
 
 
@@ -72,6 +80,10 @@ def _text_query(field: str, value: str) -> Query:
 def _in_either_case(character: str) -> str:
     spellings = sorted({character, character.lower(), character.upper()})
     return '\\"' if character == '"' else "(" + "|".join(f'"{s}"' for s in spellings) + ")"
+
+
+def _as_half_float(number: float) -> float:
+    return float(np.float16(number)) if abs(number) <= _LARGEST_HALF_FLOAT else number
 
 
 def _is_number(text: str) -> bool:
