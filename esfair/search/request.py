@@ -18,6 +18,7 @@ _WHOLE_NUMBER = re.compile(r"\+?[0-9]{1,20}")
 _DECIMAL_NUMBER = re.compile(r"\+?[0-9]{1,20}(\.[0-9]*)?([eE][-+]?[0-9]{1,2})?")
 # What is asked, as opposed to which page of the answer and how it is shown.
 _IDENTIFYING_MEMBERS = ("query", "post_filter", "knn", "retriever")
+_RERANKING_MEMBERS = ("rescore", "rank", "indices_boost", "min_score")
 _PIPELINE_OPTIONS = frozenset({"search_pipeline", "verbose_pipeline"})
 _MAY_SORT = frozenset({"sort", "retriever"})
 _STORED_FIELDS = frozenset({"stored_fields"})
@@ -98,6 +99,7 @@ class Search:
     def canonical_query(self) -> bytes:
         """The query in one spelling, whatever its white space and key order."""
         parts = [self.member(name) for name in _IDENTIFYING_MEMBERS]
+        parts += [{name: self.member(name)} for name in _RERANKING_MEMBERS if name in self.body]
         in_url = self.params.get("q", "").encode(errors="surrogateescape")
         return _CANONICAL.encode(parts) + in_url
 

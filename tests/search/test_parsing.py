@@ -14,6 +14,7 @@ from esfair.search.bodies import read_body
 from esfair.search.filter_path import filtered
 from esfair.search.limits import LimitError
 from esfair.search.reasons import SkippedError
+from esfair.search.request import Search
 from esfair.search.statements import statement_target
 
 TEXT = st.text(st.sampled_from(['"', "\\", "/", "*", "u", "d", "8", "\n", "é", "\ud83d", "😀"]))
@@ -121,3 +122,16 @@ def test_elasticsearchs_exclusions_spare_a_list_that_was_empty():
 
 def test_a_run_of_double_stars_is_one():
     assert filtered(b'{"a":{"b":1,"c":2}}', "**." * 1200 + "b") == b'{"a":{"b":1}}'
+
+
+def test_a_querys_identity_follows_what_ranks_and_not_what_is_shown():
+    def identity(**members):
+        body = read_body(
+            json.dumps({"query": {"match_all": {}}, **members}).encode(), "application/json"
+        )
+        return Search({}, body).canonical_query()
+
+    shown = [{"size": 3}, {"from": 10}, {"_source": False}, {"highlight": {}}, {"aggs": {}}]
+    assert {identity(**members) for members in shown} == {identity()}
+    ranked = [{}, {"min_score": 2}, {"rescore": {"window_size": 2}}, {"indices_boost": [{"a": 2}]}]
+    assert len({identity(**members) for members in ranked}) == len(ranked)
