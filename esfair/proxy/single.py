@@ -36,12 +36,14 @@ class _Channel:
 
 
 async def serve_search(incoming: Incoming, catalog: Catalog) -> web.StreamResponse:
+    subject = coverage = None
     if incoming.address.target and not incoming.may_name_plugin():
         subject = Subject.of(incoming.address.target, incoming.params)
-        if await catalog.coverage(incoming.caller, subject) is None:
+        if (coverage := await catalog.coverage(incoming.caller, subject)) is None:
             return await relay_uncovered(incoming, catalog, [subject])
     asked = await read_single(incoming)
-    coverage = await catalog.coverage(incoming.caller, asked.subject)
+    if asked.subject != subject:
+        coverage = await catalog.coverage(incoming.caller, asked.subject)
     if coverage is None:
         return await relay_uncovered(incoming, catalog, [asked.subject])
     if not incoming.presentation.is_writable:

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from esfair.measures.relevance import ndcg_of_sorted
+from esfair.policy.policy import Policy
 from esfair.rescorers.base import (
     Candidates,
     Context,
+    Matches,
     Placement,
     UnusableFeaturesError,
     UnusableScoresError,
@@ -31,6 +33,14 @@ class Decision:
     ndcg: float | None
 
 
+def context_of(policy: Policy, reach: int, seed: int, matches: Matches) -> Context:
+    """For a request whose page ends at position `reach`."""
+    # Few distinct depths keep a caller from finding one hit's group by varying `size`.
+    depth = policy.k if reach >= policy.k else min(reach, STANDARD_DEPTH)
+    is_detailed = policy.diagnostics == "full"
+    return Context(policy.weights, min(reach, policy.k), depth, seed, matches, is_detailed)
+
+
 def decide(
     job: Job, rows: Sequence[Row], scores: Sequence[float] | None, *, complete: bool
 ) -> Decision | None:
@@ -51,16 +61,8 @@ def decide(
         complete=complete,
         features=job.features,
     )
-    # Few distinct depths keep a caller from finding one hit's group by varying `size`.
-    depth = policy.k if reach >= policy.k else min(reach, STANDARD_DEPTH)
-    context = Context(
-        attention=policy.weights,
-        wanted=min(reach, policy.k),
-        depth=depth,
-        seed=job.seed,
-        matches=job.matches,
-        detailed=policy.diagnostics == "full",
-    )
+    context = context_of(policy, reach, job.seed, job.matches)
+    depth = context.depth
     if job.booking:
         context.history = job.booking.history
     try:
@@ -88,7 +90,7 @@ def decide_on_window(job: Job, rows: Sequence[Row], scores: Sequence[float] | No
 def meets_constraint(job: Job, decision: Decision) -> bool:
     """Over all k places, however few of them the page reaches. Needs the whole window."""
     policy = job.policy
-    context = Context(policy.weights, policy.k, policy.k, job.seed, job.matches)
+    context = context_of(policy, policy.k, job.seed, job.matches)
     placement = policy.rescorer.rank(decision.candidates, context)
     return placement is not None and placement.satisfied
 

@@ -8,9 +8,9 @@ import msgspec
 from esfair.evidence.log.hashing import Hasher
 from esfair.evidence.record import Record, Replay
 from esfair.policy.policy import Policy
-from esfair.rescorers.base import Candidates, Context, Matches
+from esfair.rescorers.base import Candidates, Matches
 from esfair.rescorers.order import full_order
-from esfair.search.decision import STANDARD_DEPTH, Decision
+from esfair.search.decision import Decision, context_of
 from esfair.search.job import Job
 
 _CHARACTERS = {True: "1", False: "0", None: "?"}
@@ -64,13 +64,9 @@ def replayed_page(record: Record, policy: Policy, hasher: Hasher | None = None) 
         groups={name: [_MEMBERSHIPS[c] for c in written[name]] for name in policy.groups},
         complete=replay.complete,
     )
-    reach = record.start + replay.size
-    context = Context(
-        attention=policy.weights,
-        wanted=min(reach, policy.k),
-        depth=policy.k if reach >= policy.k else min(reach, STANDARD_DEPTH),
-        seed=masked_seed(int(record.seed), record, hasher) if record.seed and hasher else 0,
-        matches=Matches(record.total or 0, matches),
+    seed = masked_seed(int(record.seed), record, hasher) if record.seed and hasher else 0
+    context = context_of(
+        policy, record.start + replay.size, seed, Matches(record.total or 0, matches)
     )
     placement = rescorer.rank(candidates, context)
     if placement is None:
