@@ -17,11 +17,12 @@ Column = Any  # data-frame libraries are never imported, so their types cannot b
 
 OUTSIDE, INSIDE, UNKNOWN, _OTHER = range(4)
 _CODES: dict[object, int] = {False: OUTSIDE, True: INSIDE, None: UNKNOWN}
+_SEQUENCES = (list, tuple)
 
 
 def number_column(values: Column, label: str) -> Floats:
     """The column as floats, with NaN for missing values."""
-    if type(values) is list:
+    if type(values) in _SEQUENCES:
         try:  # three times as fast as NumPy's own conversion
             return np.frombuffer(struct.pack(f"{len(values)}d", *values))
         except struct.error:
@@ -35,7 +36,7 @@ def number_column(values: Column, label: str) -> Floats:
 def finite_column(values: Column, label: str) -> Floats:
     """The column as floats, none of which may be missing or infinite."""
     numbers = number_column(values, label)
-    if len(rows := np.flatnonzero(~np.isfinite(numbers))):
+    if len(rows := (~np.isfinite(numbers)).nonzero()[0]):
         raise ValueError(
             f"{label} has {numbers[rows[0]]} in row {rows[0]}, expected a finite number"
         )
@@ -50,7 +51,7 @@ def member_flags(values: Column, label: str) -> Flags:
 
 def membership_column(values: Column, label: str) -> Codes:
     """The column as INSIDE, OUTSIDE and, for None, NaN and NA, UNKNOWN."""
-    if type(values) is list:
+    if type(values) in _SEQUENCES:
         return _codes_of_list(values, label)
     array = _array(values, label)
     if array.dtype.kind == "b":
@@ -74,19 +75,20 @@ def label_column(values: Column, label: str, known: Sequence[Hashable]) -> Index
 def index_column(values: Column, label: str, count: int) -> Indexes:
     """The column as distinct row numbers below `count`."""
     numbers = finite_column(values, label)
-    if len(rows := np.flatnonzero((numbers < 0) | (numbers >= count) | (numbers % 1 != 0))):
+    is_bad = (numbers < 0) | (numbers >= count) | (np.floor(numbers) != numbers)
+    if len(rows := is_bad.nonzero()[0]):
         raise ValueError(
             f"{label} has {numbers[rows[0]]:g} in row {rows[0]}, "
             f"expected the number of one of the {count} items, counted from 0"
         )
     indexes = numbers.astype(np.intp)
-    if len(repeated := np.flatnonzero(np.bincount(indexes) > 1)):
+    if len(repeated := (np.bincount(indexes) > 1).nonzero()[0]):
         raise ValueError(f"{label} has item {repeated[0]} more than once")
     return indexes
 
 
 def check_whole(name: str, value: object, least: int) -> None:
-    if not isinstance(value, Integral) or int(value) < least:
+    if not isinstance(value, (int, Integral)) or int(value) < least:
         raise ValueError(f"got {name}={value!r}, expected a whole number, {least} or more")
 
 
@@ -98,13 +100,13 @@ def check_length(column: NDArray[Any], label: str, count: int) -> None:
 def _array(values: Column, label: str) -> NDArray[Any]:
     if isinstance(values, np.ndarray) and type(values) is not np.ndarray:
         values = values.tolist()  # `asarray` would uncover a masked array's hidden values
-    array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
+    array = np.asarray(values, dtype=object if isinstance(values, _SEQUENCES) else None)
     if array.ndim != 1:
         raise ValueError(f"{label} must be one column: a list, an array or a data-frame column")
     return array
 
 
-def _codes_of_list(values: list[Any], label: str) -> Codes:
+def _codes_of_list(values: Sequence[Any], label: str) -> Codes:
     try:
         packed = bytearray(values)
         if not packed.translate(None, b"\0\1"):

@@ -6,6 +6,9 @@ import numpy as np
 
 from esfair.measures.columns import Column, Floats, Indexes, check_length, finite_column
 
+_FEW = 128  # up to here, comparing every pair is quicker than splitting
+_IS_LATER = np.triu(np.ones((_FEW, _FEW), dtype=bool), 1)
+
 
 def kendall_tau(first: Column, second: Column | None = None) -> float | None:
     """The agreement between two columns that give each item a score or a rank.
@@ -20,43 +23,32 @@ def kendall_tau(first: Column, second: Column | None = None) -> float | None:
     >>> kendall_tau([9.1, 8.7, 8.4], [1, 2, 3])
     -1.0
     """
-    left = dense_ranks(finite_column(first, "first"))
+    left = _smaller_counts(finite_column(first, "first"))
     count = len(left)
-    right = np.arange(count) if second is None else dense_ranks(finite_column(second, "second"))
+    right = np.arange(count) if second is None else _smaller_counts(finite_column(second, "second"))
     check_length(right, "second", count)
-    pairs = count * (count - 1) // 2
-    untied_left, untied_right = pairs - _tied_pairs(left), pairs - _tied_pairs(right)
+    untied_left, untied_right = int(left.sum()), int(right.sum())
     if not untied_left or not untied_right:
         return None
     both = np.sort(left * count + right)
-    untied_in_both = untied_left + untied_right - pairs + _tied_pairs(both)
+    untied_in_both = untied_left + untied_right - int(both.searchsorted(both).sum())
     discordant = inversions(both % count)
     return (untied_in_both - 2 * discordant) / math.sqrt(untied_left * untied_right)
 
 
-def dense_ranks(values: Floats) -> Indexes:
-    """0 for the smallest value, 1 for the next, and so on."""
-    return np.unique(values, return_inverse=True)[1]
+def inversions(values: Floats | Indexes) -> int:
+    """The number of pairs whose earlier value is the larger: within each half, and across."""
+    count = len(values)
+    if count <= _FEW:
+        return int(np.count_nonzero((values[:, None] > values) & _IS_LATER[:count, :count]))
+    early, late = values[: count // 2], values[count // 2 :]
+    across = int(np.sort(late).searchsorted(np.sort(early)).sum())
+    return inversions(early) + inversions(late) + across
 
 
-def inversions(ranks: Indexes) -> int:
-    """The number of pairs whose earlier rank is the larger, in O(n log n).
-
-    A pair is counted at the highest bit in which its ranks differ. Splitting stably on each bit
-    in turn keeps ranks that agree so far next to each other, in their first order.
-    """
-    total = 0
-    for shift in reversed(range(int(ranks.max(initial=0)).bit_length())):
-        leading = ranks >> shift
-        is_set = (leading & 1).astype(bool)
-        set_earlier = np.cumsum(is_set) - is_set
-        starts_run = np.concatenate(([True], leading[1:] >> 1 != leading[:-1] >> 1))
-        set_in_run = set_earlier - np.maximum.accumulate(set_earlier * starts_run)
-        total += int(set_in_run[~is_set].sum())
-        ranks = np.concatenate((ranks[~is_set], ranks[is_set]))
-    return total
-
-
-def _tied_pairs(ranks: Indexes) -> int:
-    sizes = np.unique(ranks, return_counts=True)[1]
-    return int((sizes * (sizes - 1)).sum()) // 2
+def _smaller_counts(values: Floats) -> Indexes:
+    """How many values are below each: ranks that add up to the number of untied pairs."""
+    order = values.argsort()
+    ascending, counts = values[order], np.empty_like(order)
+    counts[order] = ascending.searchsorted(ascending)
+    return counts

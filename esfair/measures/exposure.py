@@ -37,7 +37,7 @@ def group_exposure(exposure: Column, members: Column) -> float | None:
     """
     attention, codes = _read(exposure, members)
     inside = attention[codes == INSIDE]
-    return float(inside.mean()) if len(inside) else None
+    return float(inside.sum()) / len(inside) if len(inside) else None
 
 
 def demographic_parity_ratio(exposure: Column, members: Column) -> float | None:
@@ -121,7 +121,7 @@ def quotient(group: float, others: float) -> float | None:
 def _read(exposure: Column, members: Column) -> tuple[Floats, Codes]:
     attention, codes = number_column(exposure, "exposure"), membership_column(members, "members")
     check_length(codes, "members", len(attention))
-    if not (np.isfinite(attention) & (attention >= 0)).all():
+    if np.count_nonzero(np.isfinite(attention) & (attention >= 0)) < len(attention):
         raise ValueError("exposure must be a finite number, 0 or more, for every item")
     return attention, codes
 

@@ -5,12 +5,7 @@ import math
 import numpy as np
 
 from esfair.measures.columns import Column, Flags, member_flags
-from esfair.measures.ranked_fairness import (
-    DEFAULT_ALPHA,
-    check_probability,
-    fair_test,
-    weakest_prefixes,
-)
+from esfair.measures.ranked_fairness import DEFAULT_ALPHA, check_probability, fair_test
 
 _GRID = 100
 
@@ -40,16 +35,21 @@ def largest_p(protected: Column, alpha: float = DEFAULT_ALPHA, adjust: bool = Fa
 
 
 def _unadjusted(inside: Flags, alpha: float) -> float:
-    from scipy.special import betaincc, betainccinv
+    from scipy.special import betainc, betainccinv, ndtri
 
-    counts, sizes = weakest_prefixes(inside)
-    shapes = np.array([counts + 1, sizes - counts])
-    share = 1.0
+    # F can be least only where a run of other items ends.
+    sizes = (~inside & np.concatenate((inside[1:], [True]))).nonzero()[0] + 1
+    above = inside.cumsum()[sizes - 1] + 1.0
+    below = sizes + 1 - above
+    # The normal approximation of each prefix's answer, which only chooses where to start.
+    guesses = (above - ndtri(alpha) * np.sqrt(above * below / (sizes + 2))) / (sizes + 1)
+    shapes, share = np.array([above, below]), 1.0
+    weakest = guesses.argmin()
     # Inverting F is costly: do it for one prefix, and keep only those that fail at its share.
     while shapes.size:
-        middle = shapes.shape[1] // 2
-        share = float(betainccinv(*shapes[:, middle], alpha))
-        fails = betaincc(*shapes, share) < alpha
-        fails[middle] = False
-        shapes = shapes[:, fails]
+        share = float(betainccinv(*shapes[:, weakest], alpha))
+        chances = betainc(shapes[1], shapes[0], 1 - share)
+        chances[weakest] = 1
+        fails = chances < alpha
+        shapes, weakest = shapes[:, fails], chances[fails].argmin() if fails.any() else 0
     return share

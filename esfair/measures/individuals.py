@@ -15,7 +15,7 @@ from esfair.measures.columns import (
     index_column,
     member_flags,
 )
-from esfair.measures.correlation import dense_ranks, inversions
+from esfair.measures.correlation import inversions
 
 
 def order_violations(scores: Column, order: Column, members: Column) -> int | None:
@@ -31,7 +31,8 @@ def order_violations(scores: Column, order: Column, members: Column) -> int | No
     merit, rows, _ = _read(scores, order)
     inside = member_flags(members, "members")
     check_length(inside, "members", len(merit))
-    return inversions(dense_ranks(-merit[rows[inside[rows]]])) if inside.any() else None
+    ranked = merit[rows[inside[rows]]]
+    return inversions(-ranked) if len(ranked) else None
 
 
 def worst_utility_loss(scores: Column, order: Column) -> float | None:
@@ -68,6 +69,6 @@ def _read(scores: Column, order: Column) -> tuple[Floats, Indexes, Indexes]:
     merit = finite_column(scores, "scores")
     top = index_column(order, "order", len(merit))
     plain = (-merit).argsort(kind="stable")
-    is_left = np.ones(len(merit), dtype=bool)
-    is_left[top] = False
-    return merit, np.concatenate((top, plain[is_left[plain]])), plain
+    is_placed = np.zeros(len(merit), dtype=bool)
+    is_placed[top] = True
+    return merit, np.concatenate((top, plain[~is_placed[plain]])), plain

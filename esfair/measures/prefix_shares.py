@@ -72,20 +72,18 @@ def _missing_odds(shares: Floats, overall: float) -> Floats:
 def _normalised(term: _Term, members: Column, step: int, depth: int | None) -> float | None:
     check_whole("step", step, least=2)  # log2(1) is 0
     inside = member_flags(members, "members")
-    count, size = len(inside), int(inside.sum())
+    count, size = len(inside), int(np.count_nonzero(inside))
     if depth is not None:
         check_whole("depth", depth, least=0)
     cutoffs = np.arange(step, count + 1, step)[: None if depth is None else depth // step]
     if not 0 < size < count:
         return None
-    discounts = 1 / np.log2(cutoffs)
-    actual, all_first, all_last = (
-        float(term(counts / cutoffs, size / count).dot(discounts))
-        for counts in (
-            np.cumsum(inside)[cutoffs - 1],
-            np.minimum(cutoffs, size),
-            np.maximum(cutoffs - (count - size), 0),
-        )
+    counts = (
+        inside.cumsum()[cutoffs - 1],
+        np.minimum(cutoffs, size),
+        np.maximum(cutoffs - (count - size), 0),
     )
+    terms = term(np.array(counts) / cutoffs, size / count)
+    actual, all_first, all_last = (terms / np.log2(cutoffs)).sum(axis=1).tolist()
     largest = max(all_first, all_last)
     return actual / largest if largest > 0 else None

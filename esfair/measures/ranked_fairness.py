@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from esfair.measures.columns import Column, Flags, Floats, Indexes, check_whole, member_flags
+from esfair.measures.columns import Column, Floats, check_whole, member_flags
 
 DEFAULT_ALPHA = 0.1
 
@@ -22,8 +22,9 @@ _TIE = 1 + 1e-12
 _SAME_VALUE = 1 + 1e-10
 _NEGLIGIBLE = 1e-280
 _LOST_IN_ROUNDING = 1e-30
-# Up to here, which covers the proxy, quadratic work costs less than importing SciPy.
-_LONGEST_SHORT_RANKING = 10_000
+# A longer ranking is tested by its p-value, which takes one table where adjusting tries dozens.
+_LONGEST_CACHED_TEST = 500
+_LARGEST_FALL = 16  # of F by subtraction, which loses a bit of precision for each halving
 
 
 class _Table(NamedTuple):
@@ -117,9 +118,9 @@ def fair_test(
     True
     """
     inside = member_flags(protected, "protected")
-    if adjust and len(inside) > _LONGEST_SHORT_RANKING:
+    if adjust and len(inside) > _LONGEST_CACHED_TEST:
         check_probability("alpha", alpha)
-        return fair_p_value(inside, p) > alpha * _TIE  # one table, where adjusting tries dozens
+        return fair_p_value(inside, p) > alpha * _TIE
     return first_unmet(inside.tolist(), m_table(len(inside) or 1, p, alpha, adjust)) is None
 
 
@@ -154,7 +155,13 @@ def fair_p_value(protected: Column, p: float, k: int | None = None) -> float:
     level *= _SAME_VALUE
     if level >= 1:
         return 1.0
-    return fail_probability(_table_at(level, k or len(inside), p).minimums, p)
+    # Rounded, so that all rankings with the same weakest prefix share one answer.
+    return _fail_probability_at(float(f"{level:.11e}"), int(k or len(inside)), float(p))
+
+
+@lru_cache(maxsize=4096)
+def _fail_probability_at(level: float, k: int, p: float) -> float:
+    return fail_probability(_table_at(level, k, p).minimums, p)
 
 
 def largest_alpha(protected: Column, p: float) -> float:
@@ -169,24 +176,38 @@ def largest_alpha(protected: Column, p: float) -> float:
     0.08984375
     """
     check_probability("p", p)
-    inside = member_flags(protected, "protected")
-    if len(inside) > _LONGEST_SHORT_RANKING:
-        from scipy.special import betaincc
-
-        counts, sizes = weakest_prefixes(inside)
-        return float(betaincc(counts + 1, sizes - counts, p).min(initial=1.0))
-    chances, step = np.ones(1), np.array([1 - p, p])
-    level = 1.0
-    for count in np.cumsum(inside).tolist():
-        chances = np.convolve(chances, step)
-        level = min(level, float(chances[: count + 1].sum()))
+    p, q = float(p), 1 - float(p)
+    level = cdf = peak = 1.0
+    # The chance of exactly `count`, which would underflow in a long run of protected items.
+    count, mantissa, exponent = 0, 1.0, 0
+    for size, is_protected in enumerate(member_flags(protected, "protected").tolist(), start=1):
+        if is_protected:
+            count += 1
+            mantissa, shift = math.frexp(mantissa * size * p / count)
+            exponent += shift
+            cdf += math.ldexp(mantissa, exponent) * (size - count) / size
+            peak = cdf if cdf > peak else peak
+        else:
+            cdf -= math.ldexp(mantissa, exponent) * p
+            mantissa, shift = math.frexp(mantissa * size * q / (size - count))
+            exponent += shift
+            if cdf * _LARGEST_FALL < peak:
+                cdf = peak = math.ldexp(mantissa * _tail_ratio(count, size, p), exponent)
+            level = cdf if cdf < level else level
+            if not level:
+                break
     return level
 
 
-def weakest_prefixes(inside: Flags) -> tuple[Indexes, Indexes]:
-    """The counts and sizes at which F can be least: where each run of other items ends."""
-    ends = np.flatnonzero(~inside & np.append(inside[1:], True))
-    return np.cumsum(inside, dtype=np.intp)[ends], ends + 1
+def _tail_ratio(count: int, size: int, p: float) -> float:
+    """F(count; size, p) over its last term. Below the mean, the terms before it fall quickly."""
+    total = term = 1.0
+    for fewer in range(count, 0, -1):
+        term *= fewer * (1 - p) / ((size - fewer + 1) * p)
+        if total + term == total:
+            break
+        total += term
+    return total
 
 
 def _table_at(level: float, k: int, p: float) -> _Table:
@@ -214,10 +235,10 @@ def _table_at(level: float, k: int, p: float) -> _Table:
 
 def _binomials(sizes: set[int], p: float, length: int) -> dict[int, Floats]:
     """The first `length` binomial terms for each size, reversed as `np.correlate` needs them."""
-    terms, step = np.ones(1), np.array([1 - p, p])
+    terms, step = np.ones(1), np.array([p, 1 - p])
     found = {}
     for size in range(1, max(sizes, default=0) + 1):
-        terms = np.convolve(terms, step)[:length]
+        terms = np.correlate(terms, step, "full")[:length]
         if size in sizes:
             found[size] = terms[::-1].copy()
     return found

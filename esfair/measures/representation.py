@@ -5,11 +5,13 @@ Columns have one entry per position: cut them to the top k first.
 
 import math
 from collections.abc import Hashable, Mapping
+from functools import reduce
 from numbers import Real
+from operator import or_
 
 import numpy as np
 
-from esfair.measures.columns import Column, Flags, Floats, label_column, member_flags
+from esfair.measures.columns import Column, Floats, Indexes, label_column, member_flags
 
 _ROUNDING = 1e-12  # the float 0.29 * 100 is just under 29
 
@@ -26,7 +28,8 @@ def skew(members: Column, share: float) -> float | None:
     """
     _check_share("share", share)
     inside = member_flags(members, "members")
-    return math.log(inside.mean()) - math.log(share) if share and inside.any() else None
+    count = np.count_nonzero(inside)
+    return math.log(count / len(inside)) - math.log(share) if share and count else None
 
 
 def ndkl(labels: Column, shares: Mapping[Hashable, float]) -> float | None:
@@ -41,16 +44,16 @@ def ndkl(labels: Column, shares: Mapping[Hashable, float]) -> float | None:
     >>> round(ndkl(list("mmmfmfmfff"), {"f": 0.5, "m": 0.5}), 4)
     0.3679
     """
-    groups = _groups(labels, shares)
-    unnamed = ~np.any([inside for inside, _ in groups], axis=0)
-    left = 1 - math.fsum(shares.values())
-    groups.append((unnamed, left if left > _ROUNDING else 0.0))
-    present = [(inside, share) for inside, share in groups if inside.any()]
+    counts, targets = _prefix_counts(labels, shares)
+    sizes = np.arange(1, len(counts[0]) + 1)
+    left = 1 - math.fsum(targets)
+    groups = [*zip(counts, targets, strict=True), (sizes - sum(counts), left * (left > _ROUNDING))]
+    present = [(held, share) for held, share in groups if np.count_nonzero(held)]
     if not present or not all(share for _, share in present):
         return None
-    sizes = np.arange(1, len(unnamed) + 1)
-    divergences = sum(divergence_terms(inside.cumsum() / sizes, share) for inside, share in present)
-    return max(float(np.average(divergences, weights=1 / np.log2(1 + sizes))), 0.0)
+    divergences = sum(divergence_terms(held / sizes, share) for held, share in present)
+    weights = 1 / np.log2(1 + sizes)
+    return max(float(weights.dot(divergences) / weights.sum()), 0.0)
 
 
 def infeasible_index(labels: Column, shares: Mapping[Hashable, float]) -> int:
@@ -63,11 +66,13 @@ def infeasible_index(labels: Column, shares: Mapping[Hashable, float]) -> int:
     >>> infeasible_index(list("mmmfmfmfff"), {"f": 0.5, "m": 0.5})
     7
     """
-    is_short = [
-        inside.cumsum() < np.floor(np.arange(1, len(inside) + 1) * share * (1 + _ROUNDING))
-        for inside, share in _groups(labels, shares)
-    ]
-    return int(np.any(is_short, axis=0).sum())
+    counts, targets = _prefix_counts(labels, shares)
+    sizes = np.arange(1, len(counts[0]) + 1)
+    is_short = (
+        held < np.floor(sizes * share * (1 + _ROUNDING))
+        for held, share in zip(counts, targets, strict=True)
+    )
+    return int(np.count_nonzero(reduce(or_, is_short)))
 
 
 def divergence_terms(shares: Floats, target: float) -> Floats:
@@ -76,7 +81,10 @@ def divergence_terms(shares: Floats, target: float) -> Floats:
     return terms
 
 
-def _groups(labels: Column, shares: Mapping[Hashable, float]) -> list[tuple[Flags, float]]:
+def _prefix_counts(
+    labels: Column, shares: Mapping[Hashable, float]
+) -> tuple[list[Indexes], list[float]]:
+    """Each named group's count in every prefix, and its target."""
     if not isinstance(shares, Mapping) or not shares:
         raise ValueError(f"got shares={shares!r}, expected labels with targets: {{'f': 0.5}}")
     for label, share in shares.items():
@@ -84,7 +92,7 @@ def _groups(labels: Column, shares: Mapping[Hashable, float]) -> list[tuple[Flag
     if (total := math.fsum(shares.values())) > 1 + _ROUNDING:
         raise ValueError(f"the shares add up to {total:g}, expected at most 1")
     codes = label_column(labels, "labels", list(shares))
-    return [(codes == code, float(share)) for code, share in enumerate(shares.values())]
+    return [(codes == code).cumsum() for code in range(len(shares))], [*map(float, shares.values())]
 
 
 def _check_share(name: str, value: object) -> None:

@@ -46,7 +46,7 @@ class _Order:
         reach, scores = max(self.top, default=-1) + 1, self.candidates.scores
         return list(range(reach, 0, -1)) if scores is None else scores[:reach]
 
-    @property
+    @cached_property
     def relevance(self) -> Sequence[float] | None:
         """The window's scores, if attention can be shared out in proportion to them."""
         scores = self.candidates.scores
@@ -97,24 +97,23 @@ class _Group:
 def measure(job: Job, decision: Decision) -> dict[str, Any]:
     """Each measure's `before` and `after`, under each group's name if it is about a group."""
     top = decision.placement.top[: decision.depth]
-    orders = {
-        "before": _Order(job, decision.candidates, list(range(len(top)))),
-        "after": _Order(job, decision.candidates, top),
-    }
-    groups = {
-        name: {moment: _Group(order, name) for moment, order in orders.items()}
-        for name in job.policy.groups
-    }
+    plain = list(range(len(top)))
+    # A top that did not move is measured once.
+    orders = [
+        _Order(job, decision.candidates, one) for one in ([top] if top == plain else [plain, top])
+    ]
+    groups = {name: [_Group(order, name) for order in orders] for name in job.policy.groups}
     return {
         name: _figures(_OF_ORDER[name], orders)
         if name in _OF_ORDER
-        else {group: _figures(_OF_GROUP[name], pair) for group, pair in groups.items()}
+        else {group: _figures(_OF_GROUP[name], each) for group, each in groups.items()}
         for name in job.policy.measures
     }
 
 
-def _figures(compute: Callable[[Any], Figure], subjects: dict[str, Any]) -> dict[str, Figure]:
-    return {moment: _rounded(compute(subject)) for moment, subject in subjects.items()}
+def _figures(compute: Callable[[Any], Figure], subjects: Sequence[Any]) -> dict[str, Figure]:
+    figures = [_rounded(compute(subject)) for subject in subjects]
+    return {"before": figures[0], "after": figures[-1]}
 
 
 def _rounded(figure: Figure) -> Figure:

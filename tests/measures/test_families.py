@@ -7,6 +7,7 @@ import pkgutil
 import random
 from itertools import combinations
 
+import numpy as np
 import pytest
 from scipy import stats
 
@@ -59,10 +60,25 @@ def test_the_largest_alpha_and_share_are_where_the_test_turns():
             assert passes == [True, False]
 
 
-def test_kendalls_tau_agrees_with_scipy_on_ties():
+@pytest.mark.parametrize("p", [1e-6, 0.05, 0.5, 0.9, 0.999])
+def test_the_largest_alpha_and_share_keep_their_digits_in_long_and_lopsided_rankings(p):
+    draw = np.random.default_rng(7)
+    for _ in range(30):
+        # Runs of nothing but members take the chance of a count far below the smallest float.
+        chances = draw.choice([0, 0.8 * p, p, p, 1], size=4)
+        members = np.concatenate([draw.random(draw.integers(1500)) < c for c in chances])
+        counts, sizes = members.cumsum(), np.arange(1, len(members) + 1)
+        lowest = stats.binom.cdf(counts, sizes, p).min()
+        assert measures.largest_alpha(members, p) == pytest.approx(lowest, rel=1e-11, abs=1e-250)
+        if (share := measures.largest_p(members, p)) < 0.999:
+            assert stats.binom.cdf(counts, sizes, share).min() == pytest.approx(p, rel=1e-8)
+
+
+@pytest.mark.parametrize("count", [20, 128, 129, 700])
+def test_kendalls_tau_agrees_with_scipy_on_ties(count):
     draw = random.Random(6)
-    for _ in range(60):
-        first, second = ([draw.randrange(6) for _ in range(20)] for _ in range(2))
+    for _ in range(20):
+        first, second = ([draw.randrange(count // 3) for _ in range(count)] for _ in range(2))
         expected = stats.kendalltau(first, second).statistic
         assert measures.kendall_tau(first, second) == pytest.approx(expected)
 

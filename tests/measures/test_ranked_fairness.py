@@ -81,6 +81,16 @@ def test_the_adjusted_test_passes_exactly_when_the_p_value_is_above_alpha(p):
         assert fair_test(ranking, p, 0.11) == (fair_p_value(ranking, p) > 0.11)
 
 
+def test_a_long_ranking_is_tested_as_its_table_would():
+    draw, verdicts = np.random.default_rng(0), set()
+    table = m_table(800, 0.3)
+    for _ in range(60):
+        members = draw.random(800) < 0.28
+        verdicts.add(passes := fair_test(members, 0.3))
+        assert passes == (members.cumsum() >= table).all()
+    assert verdicts == {True, False}
+
+
 def test_p_values():
     assert fair_p_value([0, 0, 0, 1, 0, 0, 1, 0, 0, 1], 0.5) == pytest.approx(0.12890625)
     assert fair_p_value([1, 0] * 5, 0.5) == pytest.approx(0.794921875)
