@@ -25,6 +25,7 @@ Counts = tuple[int, ...]
 Label = int | None  # the index of the group that an item counts for
 
 _REMEMBERED_ANSWERS = 32_768  # of each kind, for all tests together
+_REMEMBERED_PRODUCTS = 2048
 _NEARLY_CERTAIN = 1 - 1e-6  # whatever the level, enough members of every group must pass
 
 
@@ -43,16 +44,16 @@ class MultinomialTest:
         self.limit = min(self.level * SAME_VALUE, _NEARLY_CERTAIN)
         # What each group needs in each prefix even if the others have plenty.
         self.floors = [cached_table(k, share, self.level, False) for share in shares]
-        self._whole, self._rest, *self._series = (
+        self._whole, *self.series = (
             _exponential_series(share, k) for share in (1, 1 - sum(shares), *shares)
         )
 
     def cdf(self, counts: Counts) -> Floats:
         """F(counts; i) for i from 0 to k: the product of the groups' series, each cut off."""
-        product = self._rest
-        for series, count in zip(self._series, counts, strict=True):
-            product = np.convolve(product, series[: count + 1])[: self.k + 1]
-        return product / self._whole
+        cut_offs, half = (self.k, *counts), (len(counts) + 1) // 2
+        # Each half has few distinct counts, so its product is nearly always remembered.
+        early, late = _product(self, 0, cut_offs[:half]), _product(self, half, cut_offs[half:])
+        return np.convolve(early, late)[: self.k + 1] / self._whole
 
     def prefix_counts(self, labels: Iterable[Label]) -> Iterator[Counts]:
         counts = (0,) * len(self.shares)
@@ -122,6 +123,14 @@ def neediest(test: MultinomialTest, counts: Counts, position: int) -> tuple[int,
 def _last_passing(test: MultinomialTest, counts: Counts) -> int:
     """The longest prefix for which these counts are enough. F only falls as a prefix grows."""
     return int(np.count_nonzero(test.cdf(counts) > test.limit)) - 1
+
+
+@lru_cache(maxsize=_REMEMBERED_PRODUCTS)
+def _product(test: MultinomialTest, first: int, cut_offs: Counts) -> Floats:
+    product = np.ones(1)
+    for series, count in zip(test.series[first:], cut_offs, strict=False):
+        product = np.convolve(product, series[: count + 1])[: test.k + 1]
+    return product
 
 
 def _exponential_series(share: float, k: int) -> Floats:
