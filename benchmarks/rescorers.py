@@ -14,6 +14,7 @@ from esfair.rescorers.base import Rescorer
 SIZES = ((20, 100), (200, 1000))
 _MODEL = Path(__file__).parent.parent / "config" / "deltr-model.json"
 _DISJOINT = {"a": 0.25, "b": 0.25, "c": 0.25}
+_FIVE = ("women", "young", "rural", "foreign", "disabled")
 
 
 def _methods() -> dict[str, Rescorer]:
@@ -32,6 +33,7 @@ def _methods() -> dict[str, Rescorer]:
         "`bounds`, three overlapping groups": esfair.Bounds(
             min_shares={"a": 0.3, "women": 0.4, "young": 0.3}, max_shares={"women": 0.6}
         ),
+        "`bounds`, five overlapping groups": esfair.Bounds(min_shares=dict.fromkeys(_FIVE, 0.3)),
         "`amortized`, items": esfair.Amortized(),
         "`amortized`, groups": esfair.Amortized(level="group"),
         "`deltr`": esfair.Deltr(model=_MODEL),
@@ -73,7 +75,8 @@ def _hits(draw: np.random.Generator, count: int, rescorer: Rescorer) -> tuple[An
     labels = np.where(is_protected, draw.integers(3, size=count), -1)
     groups = {name: labels == number for number, name in enumerate(_DISJOINT)}
     groups["women"] = draw.random(count) < np.linspace(0.2, 0.6, count)
-    groups["young"] = draw.random(count) < np.linspace(0.1, 0.5, count)
+    for name in _FIVE[1:] if _FIVE[-1] in rescorer.named_groups() else ["young"]:
+        groups[name] = draw.random(count) < np.linspace(0.1, 0.5, count)
     features = {
         field: draw.normal(size=(count, 384) if field == "vector" else count)
         for field in rescorer.feature_fields()

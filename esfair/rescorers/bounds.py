@@ -10,7 +10,8 @@ from esfair.rescorers.lottery import draw
 from esfair.rescorers.prefixes.impact import Rounding, owed_share
 from esfair.rescorers.prefixes.limits import Limits, limits_of_shares
 from esfair.rescorers.prefixes.outcomes import Outcomes
-from esfair.rescorers.prefixes.solve import Solution, best_order, load_solvers
+from esfair.rescorers.prefixes.problem import Solution
+from esfair.rescorers.prefixes.solve import best_order, load_solvers
 from esfair.rescorers.settings import as_number
 from esfair.rescorers.shares import MATCHING
 

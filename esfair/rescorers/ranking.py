@@ -1,7 +1,8 @@
 """A rescorer applied to columns in any order: the library's way in."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Any, cast
 
 import numpy as np
@@ -40,16 +41,25 @@ Indexes = NDArray[np.intp]
 _MEMBERSHIPS = np.array([False, True, None])  # indexed by code
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Ranking:
     """What `rerank` did. Indexes are positions in its input."""
 
     order: list[int]  # every index, first place first
     satisfied: bool  # whether the constraint is met; in expectation, for a random rescorer
     satisfied_before: bool  # the same for the order by score
-    exposure: Floats  # each input item's expected attention
     ndcg: float | None  # of this order's top k against the order by score
     groups: dict[str, Figures]  # the rescorer's figures, and each group's counts in the top k
+    _find_exposure: Callable[[], Floats] = field(repr=False)
+
+    @cached_property
+    def exposure(self) -> Floats:
+        """Each input item's expected attention. Found when read, as it can take many solves."""
+        return self._find_exposure()
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The unsolved draws cannot be pickled, so a copy gets their result.
+        return vars(self) | {"exposure": self.exposure, "_find_exposure": None}
 
 
 def rerank(
@@ -105,12 +115,12 @@ def rerank(
         order=_order(plain, top),
         satisfied=placement.satisfied,
         satisfied_before=placement.satisfied_before,
-        exposure=_exposure(placement, plain, context),
         ndcg=ndcg_of_sorted(pool_scores, placement.top, k),
         groups={
             name: placement.figures.get(name, {}) | _counts(column, top)
             for name, column in pool_codes.items()
         },
+        _find_exposure=partial(_exposure, placement, plain, context),
     )
 
 

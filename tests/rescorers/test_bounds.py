@@ -5,14 +5,16 @@ import subprocess
 import sys
 from fractions import Fraction
 
+import numpy as np
 import pytest
 from pydantic import ValidationError
+from scipy.optimize import LinearConstraint, milp
 
 from esfair import rerank
 from esfair.measures import attention_weights
 from esfair.rescorers.base import Candidates, Context, Matches
 from esfair.rescorers.bounds import Bounds
-from esfair.rescorers.prefixes import solve
+from esfair.rescorers.prefixes import search, solve
 from esfair.rescorers.prefixes.assignment import assign
 from esfair.rescorers.prefixes.limits import Limits, limits_of_shares
 from esfair.rescorers.prefixes.problem import pose
@@ -95,6 +97,7 @@ def test_each_solver_finds_the_best_permutation_under_tight_bounds(overlapping):
         limits = [limits_of_shares(k, *rng.choice(shares)) for _ in names]
         problem = pose(list(groups.values()), limits, scores, weights)
         found = solve_program(problem, seconds=60) if overlapping else assign(problem)
+        assert search.search(problem) == (found, True)
 
         costs = {}
         for top in itertools.permutations(range(count), k):
@@ -105,6 +108,46 @@ def test_each_solver_finds_the_best_permutation_under_tight_bounds(overlapping):
                 miss += sum(max(floor - n, n - ceiling, 0) for n, floor, ceiling in rows)
             costs[top] = (miss, -value(top, scores, weights))
         assert tuple(found) == min(costs, key=costs.get)
+
+
+def integer_program(scores, weights, groups, limits):
+    """The least total miss, and then the most value, over a variable for each hit and position."""
+    k, count = len(weights), len(scores)
+    held = np.vstack([np.kron(np.tri(k), members) for members in groups.values()])
+    floors, ceilings = np.array(limits).swapaxes(0, 1).reshape(2, -1)
+    placed = np.vstack([np.kron(np.eye(k), np.ones(count)), np.tile(np.eye(count), k)])
+    slack, is_position = np.eye(len(held)), np.arange(len(placed)) < k
+    rows = [
+        LinearConstraint(np.pad(placed, ((0, 0), (0, len(held)))), is_position, 1),
+        LinearConstraint(np.hstack([held, slack]), lb=floors),
+        LinearConstraint(np.hstack([held, -slack]), ub=ceilings),
+    ]
+    costs = np.r_[-np.kron(weights, scores), np.full(len(held), k)]
+    found = milp(costs, constraints=rows, integrality=1, options={"mip_rel_gap": 0})
+    return round(found.x[k * count :].sum()), -costs[: k * count] @ found.x[: k * count]
+
+
+@pytest.mark.parametrize("overlapping", [False, True])
+def test_longer_lists_equal_the_integer_program(overlapping):
+    rng, names, count, k, feasible = random.Random(8), "abcde", 36, 10, set()
+    for _ in range(25):
+        scores = sorted((rng.random() for _ in range(count)), reverse=True)
+        sizes = rng.choices([1, 2, 3] if overlapping else [1], k=count)
+        labels = [rng.sample([*names, "x", "y"], size) for size in sizes]
+        groups = {g: [g in label for label in labels] for g in names}
+        shares = [(0.2, 1), (0, 0.1), (0.1, 0.2), (0.5 if overlapping else 0.3, 1)]
+        limits = [limits_of_shares(k, *rng.choice(shares)) for _ in names]
+        weights = attention_weights(rng.choice(["log", [1] * k]), k)
+        problem = pose(list(groups.values()), limits, scores, weights)
+        top, is_optimal = search.search(problem) if overlapping else (assign(problem), True)
+
+        miss, best = integer_program(scores, weights, groups, limits)
+        tables = zip(limits, groups.values(), strict=True)
+        assert sum(sum(table.misses(members, top)) for table, members in tables) == miss
+        assert value(top, scores, weights) == pytest.approx(best, abs=1e-5)
+        assert is_optimal
+        feasible.add(miss == 0)
+    assert feasible == {True, False}
 
 
 @pytest.mark.parametrize("overlapping", [False, True])
@@ -191,7 +234,8 @@ def test_several_bounds_give_one_order_however_much_is_wanted():
         assert rescorer.rank(Candidates(40, None, groups, complete=False), context(12)) is None
 
 
-def test_out_of_time_the_best_effort_is_checked_and_says_so(monkeypatch):
+@pytest.mark.parametrize(("module", "limit"), [(solve, "_LARGEST_SEARCH"), (search, "_MOST_STEPS")])
+def test_past_a_limit_the_best_effort_is_checked_and_says_so(monkeypatch, module, limit):
     rng, efforts = random.Random(6), 0
     for _ in range(60):
         scores = sorted((rng.random() for _ in range(60)), reverse=True)
@@ -199,6 +243,9 @@ def test_out_of_time_the_best_effort_is_checked_and_says_so(monkeypatch):
         rescorer = Bounds(min_shares=least, max_shares=most)
         best = rerank(scores, groups, rescorer, k=12)
         with monkeypatch.context() as patch:
+            patch.setattr(module, limit, 0)
+            if module is search:
+                assert rerank(scores, groups, rescorer, k=12).order == best.order  # by the program
             patch.setattr(solve, "DEADLINE_SECONDS", 0)
             effort = rerank(scores, groups, rescorer, k=12)
             assert rerank(scores, groups, rescorer, k=12).order == effort.order
@@ -207,7 +254,7 @@ def test_out_of_time_the_best_effort_is_checked_and_says_so(monkeypatch):
         assert effort.ndcg > 0.97 * best.ndcg
         assert effort.groups["a"].get("best_effort") or effort.order == best.order
         efforts += effort.groups["a"].get("best_effort", 0)
-    assert efforts > 5
+    assert efforts > 2  # even one prefix of each length proves most of these
 
 
 def test_a_problem_too_large_to_prove_gets_the_best_effort():

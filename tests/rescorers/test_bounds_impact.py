@@ -1,6 +1,7 @@
 """`impact_ratio` on generated searches, in which members score lower than everyone else."""
 
 import doctest
+import pickle
 import random
 from collections import Counter
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 from esfair import Bounds, rerank
 from esfair.measures import attention_weights
 from esfair.rescorers.base import Candidates, Context, Matches
+from esfair.rescorers.prefixes.solve import best_order
 
 K, WINDOW = 20, 100
 ONE_GROUP = Bounds(impact_ratio=0.8, groups=["g"])
@@ -107,6 +109,19 @@ def test_nobody_to_compare_constrains_nothing(members):
     ranking = rerank(range(len(members), 0, -1), {"g": members}, ONE_GROUP)
     assert ranking.satisfied_before
     assert ranking.order == list(range(len(members)))
+
+
+def test_the_library_solves_the_other_draws_only_for_the_exposure(monkeypatch):
+    solves = []
+    monkeypatch.setattr(
+        "esfair.rescorers.bounds.best_order", lambda *given: solves.append(1) or best_order(*given)
+    )
+    ranking = rerank(range(100, 0, -1), {"g": [False] * 70 + [True] * 30}, ONE_GROUP)
+    assert len(solves) == 1
+    copy = pickle.loads(pickle.dumps(ranking))
+    assert len(solves) > K
+    assert copy.exposure.tolist() == ranking.exposure.tolist()
+    assert copy.exposure.sum() == pytest.approx(sum(attention_weights("log", K)))
 
 
 def test_the_documented_examples():

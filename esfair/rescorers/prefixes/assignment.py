@@ -7,6 +7,7 @@ positions by which members are early or late add up to the misses of all prefixe
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from esfair.measures.columns import Indexes
 from esfair.rescorers.prefixes.problem import Problem
 
 
@@ -19,7 +20,21 @@ def assign(problem: Problem) -> list[int]:
         earliest.append(np.searchsorted(ceilings, ranks))
         latest.append(np.searchsorted(floors, ranks))
     opens, due, positions = np.concatenate(earliest), np.concatenate(latest), np.arange(k)[:, None]
+    rows = np.flatnonzero((due < k) | (problem.items <= _deepest_by_merit(problem, opens)))
+    opens, due = opens[rows], due[rows]
     # Counted against leaving the candidate out, which is as late as position k.
     misses = np.maximum(opens - positions, 0) + np.maximum(positions - due, 0) - (k - due)
-    _, rows = linear_sum_assignment(problem.miss_cost * misses - problem.gains().T)
-    return problem.in_queue_order(rows.tolist())
+    _, chosen = linear_sum_assignment(problem.miss_cost * misses - problem.gains(rows).T)
+    return problem.in_queue_order(rows[chosen].tolist())
+
+
+def _deepest_by_merit(problem: Problem, opens: Indexes) -> int:
+    """The last candidate that can be placed although no floor asks for it.
+
+    It comes after every better one that its position is open to, or swapping the two would gain.
+    So at position j it is no deeper than the jth best of those.
+    """
+    order = problem.items.argsort()
+    positions = np.arange(problem.k)[:, None]
+    passed = ((opens[order] <= positions).cumsum(axis=1) <= positions).sum(axis=1).max()
+    return int(problem.items[order[min(passed, len(order) - 1)]])

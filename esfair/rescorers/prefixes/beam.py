@@ -1,4 +1,4 @@
-"""The best effort: a search whose work is fixed, so that it gives the same order under any load."""
+"""The best effort for a problem that is too large to prove: a search whose work is fixed."""
 
 import heapq
 from operator import add

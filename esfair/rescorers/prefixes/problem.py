@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
-from esfair.measures.columns import Floats
+from esfair.measures.columns import Flags, Floats, Indexes
 from esfair.rescorers.base import Membership
 from esfair.rescorers.prefixes.limits import Limits
 
@@ -15,7 +18,12 @@ Kind = tuple[bool, ...]  # whether a candidate is in each group
 _TIE_BREAK = 1e-7
 
 
-@dataclass(frozen=True, slots=True)
+class Solution(NamedTuple):
+    top: list[int]
+    is_optimal: bool = True
+
+
+@dataclass(frozen=True)
 class Problem:
     """Least total miss first, then most merit times attention, then nearest the plain order."""
 
@@ -28,9 +36,19 @@ class Problem:
     def k(self) -> int:
         return len(self.weights)
 
-    @property
-    def items(self) -> list[int]:
-        return [index for queue in self.queues.values() for index in queue]
+    @cached_property
+    def items(self) -> Indexes:
+        return np.fromiter(chain.from_iterable(self.queues.values()), np.intp)
+
+    @cached_property
+    def kinds(self) -> Flags:
+        """For each of `items`, whether it is in each group."""
+        return np.repeat(list(self.queues), [len(queue) for queue in self.queues.values()], axis=0)
+
+    @cached_property
+    def tables(self) -> Indexes:
+        """For each group, its floors and its ceilings."""
+        return np.array(self.limits)
 
     @property
     def overlaps(self) -> bool:
@@ -41,9 +59,9 @@ class Problem:
         """More than any order's gains add up to."""
         return float(self.weights.sum()) + 1
 
-    def gains(self) -> Floats:
-        """What each of `items` is worth at each position."""
-        items = np.array(self.items)
+    def gains(self, rows: Indexes | slice = slice(None)) -> Floats:
+        """What those rows of `items` are worth at each position."""
+        items = self.items[rows]
         earliness = np.outer(1 - items / len(self.merit), np.arange(self.k, 0, -1) / self.k)
         gains: Floats = np.outer(self.merit[items], self.weights)
         gains += _TIE_BREAK / self.k * earliness

@@ -1,4 +1,4 @@
-"""Overlapping groups: an integer program, with a variable for each candidate and position."""
+"""What the search leaves unproven: an integer program, by candidate and position."""
 
 from typing import Any
 
@@ -19,9 +19,8 @@ def solve_program(problem: Problem, seconds: float) -> list[int] | None:
     The solver's best order so far is dropped: it depends on the machine's load, so two pages of
     one search could be cut from different orders.
     """
-    kinds = np.array([kind for kind, queue in problem.queues.items() for _ in queue])
-    rows, positions = np.nonzero(_earliest(problem, kinds)[:, None] <= np.arange(problem.k))
-    constraints, slack_count = _constraints(problem, kinds, rows, positions)
+    rows, positions = np.nonzero(_earliest(problem)[:, None] <= np.arange(problem.k))
+    constraints, slack_count = _constraints(problem, rows, positions)
     gains = problem.gains()[rows, positions]
     costs = _SCALE * np.concatenate([-gains, np.full(slack_count, problem.miss_cost)])
     is_choice = np.arange(len(costs)) < len(rows)
@@ -43,11 +42,11 @@ def solve_program(problem: Problem, seconds: float) -> list[int] | None:
     return None
 
 
-def _earliest(problem: Problem, kinds: NDArray[np.bool_]) -> NDArray[Any]:
+def _earliest(problem: Problem) -> NDArray[Any]:
     """How many candidates precede each in some best order: the better ones that can stand in."""
     has_floor = np.array([limits.floors[-1] > 0 for limits in problem.limits])
     has_ceiling = np.array([limits.ceilings[-1] < problem.k for limits in problem.limits])
-    items = np.array(problem.items)
+    items, kinds = problem.items, problem.kinds
     earliest = np.zeros(len(items), dtype=np.intp)
     for kind, queue in problem.queues.items():
         is_worse = np.where(kind, ~kinds & has_ceiling, kinds & has_floor).any(axis=1)
@@ -56,15 +55,14 @@ def _earliest(problem: Problem, kinds: NDArray[np.bool_]) -> NDArray[Any]:
 
 
 def _constraints(
-    problem: Problem, kinds: NDArray[np.bool_], rows: NDArray[np.intp], positions: NDArray[np.intp]
+    problem: Problem, rows: NDArray[np.intp], positions: NDArray[np.intp]
 ) -> tuple[LinearConstraint, int]:
     """The constraints, and how many slack variables follow the choices: one for each limit."""
-    k, item_count = problem.k, len(kinds)
+    k, item_count = problem.k, len(problem.items)
     prefixes = np.arange(k)[:, None]
     counted, caps, signs = [], [], []
-    for members, limits in zip(kinds.T, problem.limits, strict=True):
+    for members, (floors, ceilings) in zip(problem.kinds.T, problem.tables, strict=True):
         in_prefix = (positions <= prefixes) & members[rows]
-        floors, ceilings = np.array(limits.floors), np.array(limits.ceilings)
         for sign, table, binds in ((-1, floors, floors > 0), (1, ceilings, ceilings <= range(k))):
             counted.append(in_prefix[binds])
             caps.append(sign * table[binds])

@@ -2,23 +2,18 @@
 
 from collections.abc import Sequence
 from importlib import import_module
-from typing import NamedTuple
 
 from esfair.rescorers.base import Membership
 from esfair.rescorers.prefixes.beam import best_effort
 from esfair.rescorers.prefixes.limits import Limits
 from esfair.rescorers.prefixes.one_group import fill
-from esfair.rescorers.prefixes.problem import Problem, pose
+from esfair.rescorers.prefixes.problem import Problem, Solution, pose
+from esfair.rescorers.prefixes.search import search
 
-DEADLINE_SECONDS = 0.4  # leaves most of a policy's default time budget for fetching
-# In candidates times positions. The assignment cannot be interrupted, nor can building the program.
+DEADLINE_SECONDS = 0.4  # leaves half of a policy's default time budget for fetching
+# In candidates times positions. No solver can be interrupted while it is being set up.
 _LARGEST_ASSIGNMENT = 1_000_000
-_LARGEST_PROGRAM = 20_000
-
-
-class Solution(NamedTuple):
-    top: list[int]
-    is_optimal: bool = True
+_LARGEST_SEARCH = 20_000
 
 
 def load_solvers() -> None:
@@ -47,16 +42,24 @@ def best_order(
         if broken_by(top) in ([], [number]):
             return Solution(top)
     problem = pose(memberships, limits, scores, attention)
-    proven = _proven_order(problem)
-    return Solution(best_effort(problem), is_optimal=False) if proven is None else Solution(proven)
+    size = len(problem.items) * problem.k
+    if size > (_LARGEST_SEARCH if problem.overlaps else _LARGEST_ASSIGNMENT):
+        return Solution(best_effort(problem), is_optimal=False)
+    return _of_overlapping(problem) if problem.overlaps else _of_disjoint(problem)
 
 
-def _proven_order(problem: Problem) -> list[int] | None:
+def _of_disjoint(problem: Problem) -> Solution:
     # Imported late, because SciPy takes half a second and one group never needs it.
     from esfair.rescorers.prefixes.assignment import assign
+
+    return Solution(assign(problem))
+
+
+def _of_overlapping(problem: Problem) -> Solution:
+    if (found := search(problem)).is_optimal:
+        return found
+    # Usually the slower of the two, but it copes better with many nearly equal orders.
     from esfair.rescorers.prefixes.program import solve_program
 
-    size = len(problem.items) * problem.k
-    if problem.overlaps:
-        return solve_program(problem, DEADLINE_SECONDS) if size <= _LARGEST_PROGRAM else None
-    return assign(problem) if size <= _LARGEST_ASSIGNMENT else None
+    proven = solve_program(problem, DEADLINE_SECONDS)
+    return found if proven is None else Solution(proven)
