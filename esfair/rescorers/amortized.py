@@ -26,7 +26,7 @@ from esfair.rescorers.equity.accounts import Totals
 from esfair.rescorers.equity.floor import Floor, Top, as_far_as_allowed
 from esfair.rescorers.equity.groups import lags, lifted
 from esfair.rescorers.equity.items import equitable_top
-from esfair.rescorers.settings import as_number, as_seconds
+from esfair.rescorers.settings import as_proportion, as_seconds
 
 _SIDES = (True, False)  # a group's members, and the other hits whose attribute is known
 _QUICK_K = 25
@@ -51,10 +51,7 @@ class Amortized(Rescorer):
     @field_validator("min_ndcg", mode="before")
     @classmethod
     def _floor(cls, value: object) -> float:
-        floor = as_number(value)
-        if not 0 <= floor <= 1:
-            raise ValueError(f"got {value}, expected a number from 0 to 1, such as 0.9")
-        return floor
+        return as_proportion(value, example=0.9)
 
     @field_validator("half_life", mode="before")
     @classmethod

@@ -15,7 +15,7 @@ from esfair.rescorers.base import (
     UnusableFeaturesError,
     UnusableScoresError,
 )
-from esfair.rescorers.settings import as_number
+from esfair.rescorers.settings import as_proportion
 from esfair.rescorers.similarity import Similarity, similarity_of
 
 _TIE = 1e-12  # equal gains differ by rounding, and must keep the plain order
@@ -38,10 +38,7 @@ class MMR(Rescorer):
     @field_validator("lambda_", mode="before")
     @classmethod
     def _weight(cls, value: object) -> float:
-        weight = as_number(value)
-        if not 0 <= weight <= 1:
-            raise ValueError(f"got {value}, expected a number from 0 to 1, such as 0.5")
-        return weight
+        return as_proportion(value, example=0.5)
 
     def rank(self, candidates: Candidates, context: Context) -> Placement | None:
         if not candidates.complete:

@@ -19,6 +19,14 @@ def as_number(value: object) -> float:
         return math.nan
 
 
+def as_proportion(value: object, example: float) -> float:
+    """The value as a number from 0 to 1, or a ValueError that shows `example`."""
+    number = as_number(value)
+    if not 0 <= number <= 1:
+        raise ValueError(f"got {value}, expected a number from 0 to 1, such as {example}")
+    return number
+
+
 def as_seconds(duration: object) -> float | None:
     """From `5`, `500ms`, `7d` and the like. None unless it is such a length, above zero."""
     text = str(duration.total_seconds() if isinstance(duration, timedelta) else duration)

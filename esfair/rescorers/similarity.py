@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from esfair.measures.columns import Floats
+from esfair.measures.columns import Floats, number_column
 from esfair.rescorers.base import UnusableFeaturesError
 
 Similarity = Callable[[int], Floats]  # from one hit to every hit
@@ -17,17 +17,22 @@ _WORD = re.compile(r"\w+")
 
 def similarity_of(rows: Sequence[Sequence[Any]], field: str) -> Similarity:
     """`rows` has each hit's values in the field, and none of them is empty."""
-    kinds = {kind for row in rows for kind in set(map(type, row))}
-    if all(issubclass(kind, str) for kind in kinds):
+    if all(isinstance(value, str) for row in rows for value in row):
         return _between_texts(rows)
-    if bool not in kinds and all(issubclass(kind, int | float | np.number) for kind in kinds):
-        return _between_vectors(rows, field)
-    found = ", ".join(sorted(kind.__name__ for kind in kinds))
-    raise UnusableFeaturesError(f"{field} must hold only text or only numbers, and has {found}")
+    return _between_vectors(_read_vectors(rows, field))
 
 
-def _between_vectors(rows: Sequence[Sequence[float]], field: str) -> Similarity:
-    lengths = set(map(len, rows))
+def _read_vectors(rows: Sequence[Sequence[Any]], field: str) -> Floats:
+    try:
+        numbers = [number_column(row, field) for row in rows]
+    except ValueError:
+        raise _wrong_kinds(rows, field) from None
+    except OverflowError:
+        raise UnusableFeaturesError(f"a vector in {field} has a number that is too large") from None
+    flat, lengths = np.concatenate(numbers), set(map(len, rows))
+    # Looking at every value's type is slow, and only a 0 or a 1 can have been a boolean.
+    if ((flat == 0) | (flat == 1)).any() and any(bool in set(map(type, row)) for row in rows):
+        raise _wrong_kinds(rows, field)
     if len(lengths) > 1:
         raise UnusableFeaturesError(
             f"the vectors in {field} must have one length, and have {min(lengths)} "
@@ -35,12 +40,17 @@ def _between_vectors(rows: Sequence[Sequence[float]], field: str) -> Similarity:
         )
     if lengths == {1}:
         raise UnusableFeaturesError(f"{field} holds single numbers, expected vectors or text")
-    try:
-        vectors = np.array(rows, dtype=np.float64)
-    except OverflowError:
-        raise UnusableFeaturesError(f"a vector in {field} has a number that is too large") from None
-    if not np.isfinite(vectors).all():
+    if not np.isfinite(flat).all():
         raise UnusableFeaturesError(f"a vector in {field} has a missing or infinite number")
+    return flat.reshape(len(rows), -1)
+
+
+def _wrong_kinds(rows: Sequence[Sequence[Any]], field: str) -> UnusableFeaturesError:
+    found = ", ".join(sorted({type(value).__name__ for row in rows for value in row}))
+    return UnusableFeaturesError(f"{field} must hold only text or only numbers, and has {found}")
+
+
+def _between_vectors(vectors: Floats) -> Similarity:
     for norm in (np.inf, 2):  # by the largest entry first, so that no square overflows
         sizes = np.linalg.norm(vectors, norm, axis=1, keepdims=True)
         vectors /= np.where(sizes, sizes, 1)
