@@ -1,8 +1,9 @@
-"""The library's two solvers against the usual ways to do the same."""
+"""The library's solvers against the usual ways to do the same."""
 
+import itertools
 import sys
 import time
-from statistics import median
+from statistics import mean, median
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,8 @@ from scipy.optimize import linprog
 import esfair
 from benchmarks.peers import fresh_seconds, peer_seconds
 from benchmarks.tables import duration, heading, row, times
+from esfair.rescorers.equity.items import equitable_top
+from tests.rescorers.attention_program import least_unfairness, rounds_at_the_floor, unfairness
 
 ITEMS = 100
 ATTENTION = 1 / np.log2(np.arange(2, ITEMS + 2))
@@ -36,6 +39,30 @@ def run(scale: float) -> None:
     ours = median(fresh_seconds(sys.executable, *table) for _ in range(5))
     task = "Adjusted FA\\*IR table, k = 100, cold, against fairsearchcore"
     row(task, duration(theirs), duration(ours), times(theirs / ours))
+    _amortized_gap(scale)
+
+
+def _amortized_gap(scale: float) -> None:
+    """Over rounds in which the NDCG floor binds. The program is too slow to solve many exactly."""
+    heading("Amortized items: extra unfairness", "Against", "Rounds", "Mean", "Most", "Equal")
+    for title, count, k, wanted, whole in (
+        ("A lower bound on the integer program, k = 20, window 100", 100, 20, 40, False),
+        ("The integer program, k = 3, window 7", 7, 3, 100, True),
+    ):
+        rounds = (
+            problem
+            for seed in itertools.count()
+            for min_ndcg in (0.8, 0.9)
+            for problem in list(rounds_at_the_floor(count, k, min_ndcg, 40, seed))[::4]
+        )
+        gaps, shares = [], []
+        for surplus, weights, floor in itertools.islice(rounds, max(int(wanted * scale), 1)):
+            least = least_unfairness(surplus, weights, floor, whole)
+            ours = unfairness(surplus, weights, equitable_top(surplus, weights, floor))
+            gaps.append(ours - least)
+            shares.append(ours / least - 1)
+        figures = (f"{pick(gaps):.3f} ({pick(shares):.2%})" for pick in (mean, max))
+        row(title, str(len(gaps)), *figures, str(sum(gap < 1e-6 for gap in gaps)))
 
 
 def _exposure_case(seed: int, group_count: int) -> tuple[float, float]:
@@ -51,8 +78,9 @@ def _exposure_case(seed: int, group_count: int) -> tuple[float, float]:
     for _ in range(5):
         began = time.perf_counter()
         ranking = esfair.rerank(scores, groups, rescorer, k=ITEMS)
+        exposure = ranking.exposure  # worked out when read, and part of what HiGHS gives
         timings.append(time.perf_counter() - began)
-    if ranking.satisfied_before or not np.isclose(scores @ ranking.exposure, best):
+    if ranking.satisfied_before or not np.isclose(scores @ exposure, best):
         raise RuntimeError("The two solvers disagree, or had nothing to do")
     return theirs, median(timings)
 

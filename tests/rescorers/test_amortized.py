@@ -7,15 +7,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy.optimize import Bounds, LinearConstraint, milp
 
 import esfair
 from esfair.measures import amortized_unfairness, attention_weights, ndcg
 from esfair.rescorers.base import Candidates, Context, History
-from esfair.rescorers.equity.floor import Floor, highest
+from esfair.rescorers.equity.floor import highest
 from esfair.rescorers.equity.groups import lags
 from esfair.rescorers.equity.items import equitable_top
 from esfair.state import memory
+from tests.rescorers.attention_program import least_unfairness, rounds_at_the_floor, unfairness
 
 FOREVER = 1e300
 
@@ -26,42 +26,6 @@ def run(scores, rescorer, rounds, groups=None, **options):
     for _ in range(rounds):
         ranking = esfair.rerank(scores, groups, rescorer, ids=ids, ledger=ledger, **options)
         yield ranking, amortized_unfairness(*zip(*ledger.totals(ids, FOREVER), strict=True))
-
-
-def unfairness(surplus, weights, top):
-    after = surplus.copy()
-    after[list(top)] += weights
-    return np.abs(after).sum()
-
-
-def exact_top(surplus, weights, floor):
-    """The paper's integer program."""
-    k, count = floor.k, len(surplus)
-    costs = np.abs(surplus + weights[:, None]) - np.abs(surplus)
-    gains = np.outer(floor.discounts, floor.gains).ravel() / floor.least
-    rows = [
-        LinearConstraint(np.kron(np.eye(k), np.ones(count)), 1, 1),
-        LinearConstraint(np.tile(np.eye(count), k), 0, 1),
-        LinearConstraint(gains, 1),
-    ]
-    options = {"mip_rel_gap": 1e-3, "time_limit": 5}
-    found = milp(
-        costs.ravel(), constraints=rows, integrality=1, bounds=Bounds(0, 1), options=options
-    )
-    return found.x.reshape(k, count).argmax(axis=1)
-
-
-def rounds_at_the_floor(count, k, min_ndcg, rounds, seed):
-    """The problems that a repeated query meets, where sorting alone would break the floor."""
-    scores = np.sort(np.random.default_rng(seed).lognormal(0, 0.3, count))[::-1]
-    relevance, weights = scores / scores.sum(), np.array(attention_weights("log", k))
-    weights, surplus = weights / weights.sum(), np.zeros(count)
-    floor = Floor.of(relevance, k, min_ndcg)
-    for _ in range(rounds):
-        surplus = surplus - relevance
-        if floor.slack(highest(-surplus, k)) < 0:
-            yield surplus.copy(), weights, floor
-        surplus[equitable_top(surplus, weights, floor)] += weights
 
 
 @pytest.mark.parametrize(
@@ -97,7 +61,7 @@ def test_larger_rounds_come_close_to_the_integer_program():
     assert len(problems) > 3
     for surplus, weights, floor in problems:
         ours = unfairness(surplus, weights, equitable_top(surplus, weights, floor))
-        assert ours <= unfairness(surplus, weights, exact_top(surplus, weights, floor)) + 0.04
+        assert ours <= least_unfairness(surplus, weights, floor, gap=1e-3) + 0.04
 
 
 @pytest.mark.parametrize("level", ["item", "group"])
