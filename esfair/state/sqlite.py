@@ -16,6 +16,9 @@ T = TypeVar("T")
 Step = TypeVar("Step", Read, Write)
 
 _APPLICATION_ID = int.from_bytes(b"esfr")
+_PAGE_BYTES = 1024
+_CACHE_KIBIBYTES = 16 * 1024
+_LOGGED_PAGES = 10_000
 _COLUMNS = {"accounts": "attention REAL, relevance REAL", "orders": "record BLOB"}
 
 
@@ -99,6 +102,11 @@ def _connect(path: Path) -> sqlite3.Connection:
     with ExitStack() as on_failure:
         database = sqlite3.connect(path, timeout=BUDGET_SECONDS, isolation_level=None)
         on_failure.callback(database.close)
+        # A search rewrites about a page for each account. So pages are small, stay in memory, and
+        # are copied from the log to the file in bulk.
+        database.execute(f"PRAGMA page_size = {_PAGE_BYTES}")
+        database.execute(f"PRAGMA cache_size = {-_CACHE_KIBIBYTES}")
+        database.execute(f"PRAGMA wal_autocheckpoint = {_LOGGED_PAGES}")
         with database:
             database.execute("BEGIN IMMEDIATE")
             if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
