@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from operator import mul
 
 import numpy as np
 
@@ -23,19 +22,20 @@ def ndcg(scores: Column, order: Column, depth: int) -> float | None:
     """
     numbers = number_column(scores, "scores")
     gains = numbers[index_column(order, "order", len(numbers))[:depth]]
-    best_gains = -np.sort(-numbers)[: len(gains)]
-    return _kept_share(gains.tolist(), best_gains.tolist())
+    count = len(gains)
+    # The best scores and then those that were placed, so that both are read in sequence.
+    both = np.concatenate((-np.sort(-numbers)[:count], gains))
+    return ndcg_of_sorted(both.tolist(), range(count, 2 * count), depth)
 
 
 def ndcg_of_sorted(scores: Sequence[float], order: Sequence[int], depth: int) -> float | None:
     """`ndcg` for scores in plain order. Every search calls this, so it reads only what counts."""
-    gains = [scores[index] for index in order[:depth]]
-    return _kept_share(gains, scores[: len(gains)])
-
-
-def _kept_share(gains: Sequence[float], best_gains: Sequence[float]) -> float | None:
-    if not gains or min(gains) < 0.0 or min(best_gains) < 0.0:
-        return None
-    discounts = attention_weights("log", len(gains))
-    gain, best_gain = sum(map(mul, discounts, gains)), sum(map(mul, discounts, best_gains))
-    return gain / best_gain if 0 < best_gain < math.inf and gain < math.inf else None
+    discounts = attention_weights("log", min(depth, len(order), len(scores)))
+    gain = plain_gain = 0.0
+    for position, discount in enumerate(discounts):
+        score, plain_score = scores[order[position]], scores[position]
+        if score < 0.0 or plain_score < 0.0:
+            return None
+        gain += discount * score
+        plain_gain += discount * plain_score
+    return gain / plain_gain if 0 < plain_gain < math.inf and gain < math.inf else None
