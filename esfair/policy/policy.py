@@ -104,7 +104,7 @@ class Policy(Section):
     @cached_property
     def fixed_shares(self) -> dict[str, float]:
         """The target shares that the rescorer gives as numbers."""
-        shares = getattr(self.rescorer, "shares", None) or getattr(self.rescorer, "min_shares", {})
+        shares = self.rescorer.least_shares()
         return {name: share for name, share in shares.items() if not isinstance(share, str)}
 
     @cached_property

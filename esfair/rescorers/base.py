@@ -125,6 +125,10 @@ class Rescorer(BaseModel):
         """These settings, with any that default to every defined group filled in."""
         return self
 
+    def least_shares(self) -> Mapping[str, float | str]:
+        """The share that each group is to have, as a number or as `"matching"`."""
+        return {}
+
     def matching_groups(self) -> tuple[str, ...]:
         """The groups that must be counted in `Context.matches`."""
         return ()

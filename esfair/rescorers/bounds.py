@@ -129,6 +129,9 @@ class Bounds(Rescorer):
     def for_groups(self, defined: Sequence[str]) -> Self:
         return self if self.named_groups() else self.model_copy(update={"groups": tuple(defined)})
 
+    def least_shares(self) -> Mapping[str, Bound]:
+        return self.min_shares
+
     def matching_groups(self) -> tuple[str, ...]:
         return tuple(
             group

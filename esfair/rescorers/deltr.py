@@ -96,7 +96,7 @@ def _number(values: Sequence[Any], field: str) -> float:
     """A hit's one value, or NaN for none. A cluster accepts "3" as a number, and keeps it so."""
     if len(values) > 1:
         raise UnusableFeaturesError(f"a hit has several values in `{field}`; the model needs one")
-    if not values or values[0] == "":
+    if not len(values) or values[0] == "":
         return math.nan
     [value] = values
     try:

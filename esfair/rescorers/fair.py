@@ -95,6 +95,9 @@ class Fair(Rescorer):
     def named_groups(self) -> tuple[str, ...]:
         return tuple(self.shares)
 
+    def least_shares(self) -> Mapping[str, Share]:
+        return self.shares
+
     def matching_groups(self) -> tuple[str, ...]:
         return tuple(group for group, share in self.shares.items() if share == MATCHING)
 

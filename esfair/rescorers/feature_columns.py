@@ -1,7 +1,7 @@
 """A caller's column of numbers, texts or vectors, in the form that a search's hits give."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, cast
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from esfair.rescorers.base import UnusableFeaturesError
 
 def feature_values(
     features: Mapping[str, Any], name: str, count: int, indexes: Iterable[int]
-) -> list[list[Any]]:
+) -> list[Sequence[Any]]:
     """For each index, the values there; none for None, NaN or NA."""
     if name not in features:
         raise UnusableFeaturesError(f"the rescorer reads {name!r}: pass it in `features`")
@@ -24,7 +24,11 @@ def feature_values(
     return [_values(cells[index]) for index in indexes]
 
 
-def _values(cell: Any) -> list[Any]:
+def _values(cell: Any) -> Sequence[Any]:
+    if isinstance(cell, np.ndarray) and cell.ndim == 1 and cell.dtype.kind in "iuf":
+        return cast(
+            "Sequence[float]", cell
+        )  # a list of a vector's numbers would cost more than MMR
     if isinstance(cell, np.ndarray | np.generic):
         cell = cell.tolist()
     if isinstance(cell, str):
