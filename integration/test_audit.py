@@ -88,9 +88,9 @@ def test_thresholds_set_the_exit_status(esfair):
     between = (ratio["before"] + ratio["after"]) / 2
     assert esfair("audit", "--min-impact-ratio", between).exit_code == 0
     missed = esfair("audit", "--min-impact-ratio", between, "--plain")
-    assert (missed.exit_code, "women before reordering" in missed.stderr) == (1, True)
-    assert esfair("audit", "--max-impact-ratio", between).exit_code == 1
-    assert esfair("audit", "--min-ndcg", 1).exit_code == 1
+    assert (missed.exit_code, "women before reordering" in missed.stderr) == (3, True)
+    assert esfair("audit", "--max-impact-ratio", between).exit_code == 3
+    assert esfair("audit", "--min-ndcg", 1).exit_code == 3
     assert esfair("audit", "--group", "men").exit_code == 2
 
 
@@ -98,18 +98,18 @@ def test_what_was_not_measured_never_passes_in_silence(esfair):
     good = {"query": by_merit()}
     queries = [good, {"label": "typo", "query": {"mach": {}}}, good | {"sort": "age"}]
     result = esfair("audit", queries=queries, template=None)
-    assert result.exit_code == 3
+    assert result.exit_code == 1
     assert "'typo': The cluster answered 400" in result.stderr
     assert (figures(result)["skipped"], figures(result)["outcomes"]["failed"]) == (
         {"field_sort": 1},
         1,
     )
     assert esfair("audit", "--max-unmeasured", 2, queries=queries, template=None).exit_code == 0
-    assert esfair("audit", queries=["nobody"]).exit_code == 3
-    assert esfair("audit", "--index", "t-audit-absent").exit_code == 3
-    assert esfair("audit", policy=fair_policy(["t-audit-none*"])).exit_code == 3
+    assert esfair("audit", queries=["nobody"]).exit_code == 1
+    assert esfair("audit", "--index", "t-audit-absent").exit_code == 1
+    assert esfair("audit", policy=fair_policy(["t-audit-none*"])).exit_code == 1
     uncovered = esfair("audit", "--index", INDEX, policy=fair_policy(["t-audit-none*"]))
-    assert (uncovered.exit_code, "covers no index" in uncovered.stderr) == (3, True)
+    assert (uncovered.exit_code, "covers no index" in uncovered.stderr) == (1, True)
 
 
 def test_credentials_are_sent_and_a_refusal_stops_the_audit(esfair, monkeypatch):
@@ -117,7 +117,7 @@ def test_credentials_are_sent_and_a_refusal_stops_the_audit(esfair, monkeypatch)
     with http_server(lambda _, handler: handler.reply(401, b"{}")) as server:
         result = esfair("audit", upstream=server.url)
     assert {request.headers["Authorization"] for request in server.requests} == {"ApiKey wrong-key"}
-    assert (result.exit_code, result.stdout) == (3, "")
+    assert (result.exit_code, result.stdout) == (1, "")
     assert "401" in result.stderr
     assert "wrong-key" not in result.stderr
 

@@ -145,7 +145,7 @@ def test_an_earlier_demos_index_is_replaced(once, upstream, index):
 )
 def test_a_mistake_is_reported_before_anything_starts(once, options, message):
     run = once(*options)
-    assert run.returncode == 1
+    assert run.returncode == 2
     [line] = run.stderr.splitlines()
     assert message in line
 

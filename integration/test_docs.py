@@ -96,7 +96,7 @@ def test_a_command(folder, cluster, line):
     environment = os.environ | {"ESFAIR_PASSWORD": "unchecked", "KEY": "unchecked"}
     result = subprocess.run(["bash", "-c", shell], cwd=folder, env=environment, capture_output=True)
     # Whether the generated data reaches a threshold says nothing about the example.
-    allowed = (0, 1) if "--min-impact-ratio" in line else (0,)
+    allowed = (0, 3) if "--min-impact-ratio" in line else (0,)
     assert result.returncode in allowed, result.stdout + result.stderr
     assert b"Traceback" not in result.stderr
 

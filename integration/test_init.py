@@ -125,7 +125,7 @@ def test_values_and_names_from_the_cluster_stay_text(init, path):
         ([MAIN, "--field", "gender", "--protected", " "], 1, ["is blank"]),
         (["t-init-peple"], 1, [f"did you mean '{MAIN}'"]),
         ([EMPTY], 1, ["no documents"]),
-        ([MAIN, "--ca-file", "missing.pem"], 1, ["Cannot load"]),
+        ([MAIN, "--ca-file", "missing.pem"], 2, ["missing.pem"]),
         ([MAIN, "--protected", "f"], 2, ["needs --field"]),
         (["t-init-a b"], 2, ["INDEX", "without spaces"]),
     ],

@@ -1,5 +1,6 @@
 """What holds for every command."""
 
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -34,6 +35,74 @@ def _files(tmp_path, monkeypatch):
             sheet.write_row(number, 0, row)
 
 
+# For each command: wrong input, and a job that fails for an outside cause. The cause is
+# {port}, where nothing answers and nobody else can listen, or else a full disk.
+STATUSES = {
+    "init": (["i --protected f", "i --output no/p.yml"], "i --upstream http://127.0.0.1:{port}"),
+    "check": (["-c t.csv"], "-c down.yml"),
+    "serve": (["-c t.csv", "-c tls.yml"], "-c down.yml"),
+    "audit": (
+        ["absent.txt -c down.yml --search-field a", "q.txt -c tls.yml --search-field a"],
+        "q.txt -c down.yml --search-field a",
+    ),
+    "tune": (
+        ["q.txt -c down.yml --search-field a --setting alpha --values 7"],
+        "q.txt -c down.yml --search-field a --setting alpha --values 0.1",
+    ),
+    "report": (["t.csv", "absent.log", "-c tls.yml", "t.csv --since never"], "-c down.yml"),
+    "label": (["t.csv --score sex", "-c tls.yml --query a"], "-c down.yml --query a"),
+    "explain": (["r1 nobody t.csv --score score"], "a b -c down.yml --query a"),
+    "rerank": (
+        ["t.csv -c p.yml --score sex", "t.csv -c p.yml --score score -o t.csv"],
+        "t.csv -c p.yml --score score",
+    ),
+    "train": (
+        ["t.csv --label score --feature x --field sex --protected nobody"],
+        "t.csv --label score --feature x --field sex --protected f",
+    ),
+    "demo": (
+        ["--upstream nowhere", "--data t.csv --field sex --protected nobody"],
+        "--once --upstream http://127.0.0.1:{port}",
+    ),
+    "schema": (["--bogus"], ""),
+}
+NEED_NO_ADDRESS = ("rerank", "train", "schema")
+
+
+@pytest.fixture
+def port():
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
+
+
+@pytest.mark.parametrize("command", [one.callback.__name__ for one in app.registered_commands])
+def test_wrong_input_gives_2_and_an_outside_cause_1(command, port):
+    wrong, failing = STATUSES[command]
+    rest = f"listen: {port}\ndecision_log: {{index: log, key: {'k' * 16}}}{POLICIES}"
+    Path("down.yml").write_text(f"upstream: http://127.0.0.1:{port}\n{rest}")
+    Path("tls.yml").write_text(
+        f"upstream: {{url: 'https://127.0.0.1:{port}', ca_file: t.csv}}\n{rest}"
+    )
+    rows = [f"r{n},{'mf'[n % 2]},{n},{n % 7}" for n in range(20)]
+    Path("t.csv").write_text("\n".join(["id,sex,score,x", *rows]))
+    Path("q.txt").write_text("nurse")
+
+    def status(arguments):
+        words = f"{command} {arguments.format(port=port)}"
+        is_disk_full = arguments == failing and command in NEED_NO_ADDRESS
+        if not is_disk_full and command not in ("serve", "demo"):  # these take over the process
+            return run(words).exit_code
+        line = [sys.executable, "-m", "esfair", *words.split()]
+        with Path("/dev/full" if is_disk_full else "out").open("w") as out:
+            result = subprocess.run(line, stdout=out, stderr=subprocess.PIPE, text=True, timeout=60)
+        assert "Traceback" not in result.stderr
+        return result.returncode
+
+    assert {arguments: status(arguments) for arguments in wrong} == dict.fromkeys(wrong, 2)
+    assert status(failing) == 1
+
+
 def test_the_version_is_the_package_s():
     result = run("--version")
     assert (result.exit_code, result.stdout) == (0, f"esfair {esfair.__version__}\n")
@@ -58,7 +127,7 @@ def test_the_commands_are_declared_without_heavy_libraries():
 )
 def test_the_sheet_reaches_the_reader(command):
     result = run(f"{command} --sheet absent")
-    assert result.exit_code
+    assert result.exit_code == 2
     assert "Cannot read t.xlsx" in result.stderr
     assert "'absent'" in result.stderr
 
@@ -72,6 +141,12 @@ def test_a_table_needs_only_the_policies(command, other):
     refused = run(f"{command} t.xlsx -c p.yml --score score")
     assert refused.exit_code == 2
     assert [line.split(":")[1] for line in refused.stderr.splitlines()] == ["5", "6"]
+
+
+def test_a_missing_extra_is_an_outside_cause(monkeypatch):
+    monkeypatch.setitem(sys.modules, "python_calamine", None)
+    result = run("label t.xlsx --score score")
+    assert (result.exit_code, ".[excel]" in result.stderr) == (1, True)
 
 
 def test_a_command_has_a_read_time_out_even_if_the_proxy_has_none():

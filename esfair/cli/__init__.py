@@ -11,12 +11,14 @@ from esfair.cli.demo import demo
 from esfair.cli.explain import explain
 from esfair.cli.init import init
 from esfair.cli.label import label
+from esfair.cli.output import failing
 from esfair.cli.report import report
 from esfair.cli.rerank import rerank
 from esfair.cli.schema import schema
 from esfair.cli.serve import serve
 from esfair.cli.train import train
 from esfair.cli.tune import tune
+from esfair.files import OutputError
 
 app = typer.Typer(
     help="Fair ranking for Elasticsearch and OpenSearch.",
@@ -39,7 +41,8 @@ for command in (
     demo,
     schema,
 ):
-    app.command()(command)
+    # Any of them can meet a full disk, or need an extra that is not installed.
+    app.command()(failing(OutputError, OSError, ModuleNotFoundError)(command))
 
 
 def _print_version(is_asked: bool) -> None:

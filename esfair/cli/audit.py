@@ -10,14 +10,13 @@ from typer import Option
 from esfair.cli import auditing, options
 from esfair.cli.auditing import cell
 from esfair.cli.credentials import UserOption, credential_headers
-from esfair.cli.output import refusing, tell
+from esfair.cli.output import FAILED, THRESHOLD_MISSED, refuse_bad_output, refusing, tell
 from esfair.cli.report import FormatOption, OutputOption, write_report
-from esfair.files import check_output
 
 if TYPE_CHECKING:
     from esfair.evidence.report.model import Policy as Figures
 
-_limit = partial(Option, min=0, rich_help_panel="Thresholds (a miss exits with status 1)")
+_limit = partial(Option, min=0, rich_help_panel="Thresholds (a miss exits with status 3)")
 
 
 def audit(
@@ -43,9 +42,7 @@ def audit(
     plain: Annotated[
         bool, _limit("--plain", min=None, help="Hold the plain order to the ratios instead.")
     ] = False,
-    max_unmeasured: Annotated[
-        int, Option(min=0, help="Searches that may fail or be skipped. More exit with status 3.")
-    ] = 0,
+    max_unmeasured: auditing.MaxUnmeasuredOption = 0,
 ) -> None:
     """Run a file of queries against the cluster, with no proxy, and report on a policy."""
     from esfair.cli.config_file import choose_policy, load_config
@@ -56,20 +53,20 @@ def audit(
     settings = load_config(config)
     audited = choose_policy(settings.policies, policy)
     groups = auditing.choose_groups(audited, group)
+    refuse_bad_output(output, [queries, config, template])
     with refusing(QueriesError):
-        check_output(output, [queries, config, template])
         searches = QueryFile(queries, search_field or (), template, column, sheet).read(tell)
-        target = index or ",".join(audited.indices)
-        plan = Plan(searches, target, credential_headers(user), size, viewers, seed, concurrency)
-        [result] = auditing.run(settings, [audited], plan, queries)
-        write_report(result.report, format, output)
+    target = index or ",".join(audited.indices)
+    plan = Plan(searches, target, credential_headers(user), size, viewers, seed, concurrency)
+    [result] = auditing.run(settings, [audited], plan, queries)
+    write_report(result.report, format, output)
 
     thresholds = Thresholds(groups, min_impact_ratio, max_impact_ratio, min_ndcg, plain)
     misses = list(thresholds.misses(result.figures))
     tell(*_summary(audited.name, len(searches), result.figures), *misses)
     if not auditing.is_complete(result, max_unmeasured):
-        raise typer.Exit(auditing.NOT_MEASURED)
-    raise typer.Exit(auditing.THRESHOLD_MISSED if misses else 0)
+        raise typer.Exit(FAILED)
+    raise typer.Exit(THRESHOLD_MISSED if misses else 0)
 
 
 def _summary(policy: str, queries: int, figures: "Figures") -> Iterator[str]:

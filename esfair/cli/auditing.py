@@ -1,4 +1,4 @@
-"""What `esfair audit` and `esfair tune` share: their options, the run, and the exit statuses."""
+"""What `esfair audit` and `esfair tune` share: their options and the run."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from esfair.cli.options import search_option, table_option
-from esfair.cli.output import stop, tell
+from esfair.cli.output import failing, stop, tell
 
 if TYPE_CHECKING:
     from esfair.evidence.audit import Audit, Plan
     from esfair.policy.config import Config
     from esfair.policy.policy import Policy
 
-THRESHOLD_MISSED, NOT_MEASURED = 1, 3
 _MOST_LISTED = 5
 
 QueriesArgument = Annotated[
@@ -35,6 +34,9 @@ ViewersOption = Annotated[
 ]
 SeedOption = Annotated[int, search_option(help="Names the viewers, and so settles their orders.")]
 ConcurrencyOption = Annotated[int, search_option(min=1, max=64, help="Searches under way at once.")]
+MaxUnmeasuredOption = Annotated[
+    int, Option(min=0, help="Searches that may fail or be skipped in one pass over the queries.")
+]
 GroupOption = Annotated[
     list[str] | None,
     Option(metavar="NAME", help="A group whose impact ratio counts. May repeat. Default: all."),
@@ -51,19 +53,21 @@ def run(config: "Config", policies: "Sequence[Policy]", plan: "Plan", file: Path
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
+    from esfair.cli.config_file import refuse_bad_certificates
     from esfair.cluster.upstream import UpstreamError
     from esfair.evidence.audit import AuditError, run_audits
     from esfair.evidence.report import ReportError
 
+    refuse_bad_certificates(config)
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    try:
-        with Progress(*columns, console=console, disable=not console.is_terminal) as progress:
-            task = progress.add_task("Queries", total=len(plan.queries))
-            source = f"an audit of {plan.target} with the queries in {file.name}"
-            return run_audits(config, policies, plan, source, partial(progress.advance, task))
-    except (AuditError, UpstreamError, ReportError, OSError) as error:
-        stop(str(error), NOT_MEASURED)
+    with (
+        failing(AuditError, UpstreamError, ReportError),
+        Progress(*columns, console=console, disable=not console.is_terminal) as progress,
+    ):
+        task = progress.add_task("Queries", total=len(plan.queries))
+        source = f"an audit of {plan.target} with the queries in {file.name}"
+        return run_audits(config, policies, plan, source, partial(progress.advance, task))
 
 
 def is_complete(audit: "Audit", allowed: int) -> bool:

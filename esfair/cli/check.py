@@ -11,6 +11,7 @@ import typer
 
 from esfair.cli.credentials import UserOption, credential_headers
 from esfair.cli.options import ConfigOption
+from esfair.cli.output import FAILED
 from esfair.cluster.inspection.findings import Chapter, Finding, Level, counted
 from esfair.terminal import printable
 
@@ -39,7 +40,7 @@ def check(
     headers = None if offline else Headers(credential_headers(user))
     levels = asyncio.run(_print_chapters(_chapters(settings, headers)))
     typer.echo(f"{counted(levels['error'], 'error')}, {counted(levels['warning'], 'warning')}.")
-    raise typer.Exit(1 if levels["error"] else 0)
+    raise typer.Exit(FAILED if levels["error"] else 0)
 
 
 async def _chapters(config: "Config", headers: "Headers | None") -> AsyncIterator[Chapter]:

@@ -21,7 +21,7 @@ def read_config(path: Path) -> Config:
 
 
 def load_config(path: Path) -> Config:
-    """For a command that asks the cluster. Exits with status 2 if the file has mistakes."""
+    """For a command that asks the cluster."""
     with refusing(ConfigError):
         return with_read_timeout(read_config(path))
 
@@ -30,6 +30,16 @@ def with_read_timeout(config: Config) -> Config:
     timeout = config.upstream.read_timeout or _READ_TIMEOUT_SECONDS
     upstream = config.upstream.model_copy(update={"read_timeout": timeout})
     return config.model_copy(update={"upstream": upstream})
+
+
+def refuse_bad_certificates(config: Config) -> None:
+    """Before the cluster is asked, when the fault would look like its own."""
+    from esfair.cluster.node import client_tls
+
+    try:
+        client_tls(config.upstream)
+    except OSError as error:
+        stop(f"Cannot load the certificate files for the cluster: {error.strerror}.")
 
 
 def load_policy(path: Path, name: str | None) -> Policy:

@@ -22,7 +22,7 @@ UserOption = Annotated[
 
 
 def credential_headers(user: str | None) -> dict[str, str]:
-    """The headers that carry the credentials, if any. Exits with status 2 on unusable ones."""
+    """The headers that carry the credentials, if any."""
     if user is not None:
         return {"Authorization": _basic(user)}
     value = os.environ.get("ESFAIR_AUTHORIZATION", "").strip()

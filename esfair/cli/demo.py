@@ -7,7 +7,7 @@ import typer
 from typer import Option
 
 from esfair.cli.options import DecimalOption, SheetOption
-from esfair.cli.output import FAILED, stop, tell
+from esfair.cli.output import failing, refusing, stop, tell
 
 OWN_DATA = "Your own data"
 
@@ -65,38 +65,37 @@ def demo(
 ) -> None:
     """Start a cluster and the proxy, and show one search before and after."""
     from esfair.demo.candidates import candidates_scenario
-    from esfair.demo.errors import DemoError
+    from esfair.demo.errors import DemoError, OptionError
     from esfair.demo.own_data import table_scenario
     from esfair.demo.running import run_demo
     from esfair.demo.stopping import Stopped, stop_on_signals
     from esfair.tables import TableError, read_table
 
+    if share is not None and not 0 < share < 1:
+        stop("--share must lie between 0 and 1: for 40%, write 0.4.")
+    if search_field and not query:
+        stop("--search-field needs --query.")
     stop_on_signals()
     try:
-        if share is not None and not 0 < share < 1:
-            raise DemoError("--share must lie between 0 and 1: for 40%, write 0.4.")
-        if search_field and not query:
-            raise DemoError("--search-field needs --query.")
-        if data and field and protected:
-            scenario = table_scenario(
-                read_table(data, sheet=sheet),
-                field=field,
-                protected=protected,
-                query=query,
-                search_field=search_field,
-                score=score,
-                decimal=decimal,
-                share=share,
-            )
-        elif any([data, field, protected, query, score, sheet, decimal]):
-            raise DemoError(
-                "Your own data needs all of --data, --field and --protected, as in: "
-                "--data people.csv --field gender --protected female"
-            )
-        else:
-            scenario = candidates_scenario(share)
-        run_demo(scenario, upstream=upstream, index=index, once=once, progress=tell)
-    except (DemoError, TableError) as error:
-        stop(error, FAILED)
+        with refusing(OptionError, TableError), failing(DemoError):
+            if data and field and protected:
+                scenario = table_scenario(
+                    read_table(data, sheet=sheet),
+                    field=field,
+                    protected=protected,
+                    query=query,
+                    search_field=search_field,
+                    score=score,
+                    decimal=decimal,
+                    share=share,
+                )
+            elif any([data, field, protected, query, score, sheet, decimal]):
+                stop(
+                    "Your own data needs all of --data, --field and --protected, as in: "
+                    "--data people.csv --field gender --protected female"
+                )
+            else:
+                scenario = candidates_scenario(share)
+            run_demo(scenario, upstream=upstream, index=index, once=once, progress=tell)
     except Stopped as stopped:
         raise typer.Exit(stopped.status) from None

@@ -10,7 +10,7 @@ import typer
 from esfair.cli import options
 from esfair.cli import ranking_source as source
 from esfair.cli.credentials import UserOption
-from esfair.cli.output import FAILED, say, stop
+from esfair.cli.output import BAD_INPUT, FAILED, say, stop, write_result
 
 if TYPE_CHECKING:
     from esfair.evidence.comparison import Comparison
@@ -52,6 +52,7 @@ def explain(
         settings, chosen = source.chosen_policy(config, policy)
         search = source.search_body(query, search_field, body)
         comparison = source.searched(settings, chosen, index, search, viewer, user)
+        _need_two(len(comparison.order), FAILED)
         named = None if places else partial(_hits_named, comparison, name)
         result = explain_pair(
             comparison, *_pair(first, second, comparison.order, named), name_field=name
@@ -69,12 +70,13 @@ def explain(
             user=user,
         )
         table = source.ranked_table(file, score, weight, name, sheet, decimal)
+        _need_two(len(table.rows), BAD_INPUT)
         order = range(len(table.rows))
         result = explain_rows(
             table, *_pair(first, second, order, None if places else table.positions_named)
         )
     if kind is Format.JSON:
-        typer.echo(source.as_json(result))
+        write_result(None, [source.as_json(result)])
     else:
         say(*_lines(result))
 
@@ -83,12 +85,15 @@ def _hits_named(comparison: "Comparison", field: str | None, name: str) -> list[
     return [i for i, hit in enumerate(comparison.hits) if name in (hit.id, hit.name(field))]
 
 
+def _need_two(count: int, status: int) -> None:
+    if count < 2:
+        stop("Fewer than two items are ranked, so there is no order to explain.", status)
+
+
 def _pair(
     first: str, second: str, order: Sequence[int], named: Callable[[str], list[int]] | None
 ) -> tuple[int, int]:
     """The two as plain positions. Without `named`, they were given as places."""
-    if len(order) < 2:
-        stop("Fewer than two items are ranked, so there is no order to explain.", FAILED)
     one, other = (
         _at_name(item, order, named) if named else _at_place(item, order)
         for item in (first, second)

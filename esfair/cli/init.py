@@ -9,7 +9,7 @@ import typer
 
 from esfair.cli.credentials import UserOption, credential_headers
 from esfair.cli.options import output_option
-from esfair.cli.output import FAILED, stop, tell
+from esfair.cli.output import FAILED, failing, refuse_bad_output, stop, tell, write_result
 
 
 def init(
@@ -32,14 +32,16 @@ def init(
     ] = None,
     ca_file: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="The authorities that sign the cluster's certificate."),
+        typer.Option(
+            metavar="FILE", exists=True, help="The authorities that sign the cluster's certificate."
+        ),
     ] = None,
     user: UserOption = None,
 ) -> None:
     """Propose a policy from an index's mapping and values."""
     import asyncio
 
-    from esfair.cli.config_file import with_read_timeout
+    from esfair.cli.config_file import refuse_bad_certificates, with_read_timeout
     from esfair.cluster.node import Headers
     from esfair.cluster.proposal.steps import propose, settings_for
     from esfair.cluster.proposal.wording import NoProposalError, escaped
@@ -49,15 +51,15 @@ def init(
         stop("--protected needs --field: say which field holds these values.")
     if output and os.path.lexists(output):
         stop(escaped(f"{output} exists, and is never overwritten. Give another --output."))
+    refuse_bad_output(output, [])
     try:
         settings = with_read_timeout(settings_for(index, upstream, ca_file))
     except ConfigError as error:
         stop(str(error).replace("policies.main.indices", "INDEX"))
+    refuse_bad_certificates(settings)
     headers = Headers(credential_headers(user))
-    try:
+    with failing(NoProposalError):
         proposal = asyncio.run(propose(settings, headers, field, protected or []))
-    except NoProposalError as error:
-        stop(error, FAILED)
 
     remarks = proposal.warnings
     if output:
@@ -65,9 +67,9 @@ def init(
             with output.open("x", encoding="utf-8") as file:
                 file.write(proposal.text)
         except OSError as error:
-            stop(escaped(f"Cannot write {output}: {error.strerror}."))
+            stop(escaped(f"Cannot write {output}: {error.strerror}."), FAILED)
         done = f"Wrote {output}. Next: esfair check --config {shlex.quote(str(output))}"
         remarks = [*proposal.summary, *remarks, escaped(done)]
     else:
-        typer.echo(proposal.text.encode(), nl=False)  # a policy file is UTF-8 in any locale
+        write_result(None, [proposal.text.removesuffix("\n")])
     tell(*remarks)

@@ -9,8 +9,7 @@ import typer
 from esfair.cli import options
 from esfair.cli import ranking_source as source
 from esfair.cli.credentials import UserOption
-from esfair.cli.output import refusing, say, write_result
-from esfair.files import check_output
+from esfair.cli.output import refuse_bad_output, refusing, say, write_result
 
 if TYPE_CHECKING:
     from esfair.evidence.label.label import Label
@@ -57,8 +56,7 @@ def label(
     from esfair.tables import TableError
 
     output = output or (_DEFAULT_PAGE if kind is Format.HTML else None)
-    with refusing():
-        check_output(output, [file, config])
+    refuse_bad_output(output, [file, config])
     if file is None:
         source.refuse_unused(
             "a search",
@@ -96,7 +94,6 @@ def _write(result: "Label", kind: Format, output: Path | None) -> None:
     text = (
         source.as_json(result) if kind is Format.JSON else render_page("label.html", label=result)
     )
-    with refusing():
-        write_result(output, [text])
+    write_result(output, [text])
     if output:
         say(*result.notes, f"Wrote {output}.")

@@ -4,21 +4,22 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
 import typer
 
-from esfair.files import OutputError, write_atomically
+from esfair.files import OutputError, check_output, write_atomically
 from esfair.terminal import printable
 
-FAILED, BAD_INPUT = 1, 2
+# The exit statuses of every command, as docs/commands.md gives them.
+FAILED, BAD_INPUT, THRESHOLD_MISSED = 1, 2, 3
 
 
 def say(*lines: str) -> None:
     """To standard output."""
-    for line in lines:
-        typer.echo(printable(line))
+    write_result(None, map(printable, lines))
 
 
 def tell(*lines: str) -> None:
@@ -34,12 +35,20 @@ def stop(message: object, status: int = BAD_INPUT) -> NoReturn:
 
 @contextmanager
 def refusing(*errors: type[Exception], status: int = BAD_INPUT) -> Iterator[None]:
-    """Stop with the message of any of these errors, or of a result that cannot be written."""
-    refused: tuple[type[Exception], ...] = (OutputError, *errors)
+    """Stop at any of these errors, which mean that what the user gave is wrong."""
     try:
         yield
-    except refused as error:
+    except errors as error:
         stop(error, status)
+
+
+# Stop at any of these errors, which have an outside cause.
+failing = partial(refusing, status=FAILED)
+
+
+def refuse_bad_output(path: Path | None, inputs: Iterable[Path | None]) -> None:
+    with refusing(OutputError):
+        check_output(path, inputs)
 
 
 def write_result(output: Path | None, blocks: Iterable[str]) -> None:
@@ -53,6 +62,5 @@ def write_result(output: Path | None, blocks: Iterable[str]) -> None:
             typer.echo(shown.encode())  # UTF-8 under any locale
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes on exit
-        if isinstance(error, BrokenPipeError):
-            raise  # Typer ends quietly
-        raise OutputError(f"Cannot write to standard output: {error.strerror}.") from None
+        if not isinstance(error, BrokenPipeError):  # as after `| head`, which is no failure
+            raise OutputError(f"Cannot write to standard output: {error.strerror}.") from None

@@ -11,7 +11,7 @@ import typer
 
 from esfair.cli.credentials import credential_headers
 from esfair.cli.options import search_option, table_option
-from esfair.cli.output import FAILED, refusing, stop
+from esfair.cli.output import failing, refusing, stop
 
 if TYPE_CHECKING:
     from esfair.evidence.comparison import Comparison
@@ -116,14 +116,15 @@ def searched(
     viewer: str | None,
     user: str | None,
 ) -> "Comparison":
-    """Exits with status 1 if the cluster refuses the search, or it cannot be reordered."""
     import asyncio
 
+    from esfair.cli.config_file import refuse_bad_certificates
     from esfair.cluster.caller import Caller
     from esfair.cluster.node import Headers
     from esfair.cluster.upstream import Upstream
     from esfair.evidence.comparison import ComparisonError, compare
 
+    refuse_bad_certificates(config)
     headers = Headers(credential_headers(user))
     target = index or ",".join(policy.indices)
 
@@ -132,12 +133,8 @@ def searched(
             caller = Caller(cluster, headers)
             return await compare(policy, caller, target, body, viewer=viewer, explain=True)
 
-    try:
+    with failing(ComparisonError):
         return asyncio.run(search())
-    except ComparisonError as error:
-        stop(error, FAILED)
-    except OSError as error:
-        stop(f"Cannot use the certificates under `upstream`: {error.strerror}.")
 
 
 def as_json(result: Any) -> str:

@@ -12,8 +12,7 @@ from typer import Argument, Option
 
 from esfair.cli.credentials import UserOption, credential_headers
 from esfair.cli.options import config_option, output_option
-from esfair.cli.output import FAILED, refusing, tell, write_result
-from esfair.files import check_output
+from esfair.cli.output import failing, refuse_bad_output, refusing, stop, tell, write_result
 
 if TYPE_CHECKING:
     from esfair.evidence.report import Report
@@ -72,15 +71,15 @@ def report(
     from esfair.evidence.report import ReportError, build_report, parse_range
     from esfair.evidence.report.files import find_files
 
-    with refusing(ReportError, status=FAILED):
+    with refusing(ReportError):
         start, end = parse_range(since, until, datetime.now(UTC))
         if bool(logs) == bool(config):
-            raise ReportError("Name either a log or, with --config, the file that sets one.")
+            stop("Name either a log or, with --config, the file that sets one.")
         with _log_of(config, user, start, end) if config else nullcontext(logs or []) as paths:
             if output:
                 files = find_files(paths)
                 keys = [key for file in files for key in file.parent.glob("*.key")]
-                check_output(output, [*files, *keys, config])
+                refuse_bad_output(output, [*files, *keys, config])
             found = build_report(paths, since=start, until=end)
         write_report(found, format, output)
     tell(*found.warnings)
@@ -91,21 +90,19 @@ def _log_of(
     config: Path, user: str | None, since: datetime | None, until: datetime | None
 ) -> Iterator[list[Path]]:
     """The file's log. An index is copied with the reader's credentials, never the writer's."""
-    from esfair.cli.config_file import load_config
+    from esfair.cli.config_file import load_config, refuse_bad_certificates
     from esfair.evidence.log.index import ExportError, export_index
-    from esfair.evidence.report import ReportError
 
     settings = load_config(config)
     if (log := settings.decision_log) is None:
-        raise ReportError(f"{config} sets no decision_log.")
+        stop(f"{config} sets no decision_log.")
     if log.path:
         yield [log.path]
         return
+    refuse_bad_certificates(settings)
     with tempfile.TemporaryDirectory(prefix="esfair-") as folder:
         copy = Path(folder, f"index {log.index}")
         headers = credential_headers(user)
-        try:
+        with failing(ExportError):
             export_index(settings.upstream, headers, str(log.index), copy, since, until)
-        except ExportError as error:
-            raise ReportError(str(error)) from None
         yield [copy]

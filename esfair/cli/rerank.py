@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
 from esfair.cli.options import (
@@ -14,8 +13,7 @@ from esfair.cli.options import (
     output_option,
     table_option,
 )
-from esfair.cli.output import FAILED, refusing, tell, write_result
-from esfair.files import check_output
+from esfair.cli.output import refuse_bad_output, refusing, stop, tell, write_result
 
 
 def rerank(
@@ -53,27 +51,16 @@ def rerank(
     from esfair.evidence.reranked_output import csv_blocks, summary
     from esfair.evidence.reranking import Options, rerank_table
     from esfair.tables import TableError, read_table
+    from esfair.tables.reading import ENDINGS
 
     chosen = load_policy(config, policy)
-    with refusing(TableError, status=FAILED):
-        check_output(output, [file, config])
-        if output:
-            _check_ending(output)
+    refuse_bad_output(output, [file, config])
+    if output and output.suffix.lower() in {*ENDINGS, ".gz", ".xls"} - {".csv", ".txt"}:
+        stop("The result is CSV, so end the name of --output in .csv.")
+    with refusing(TableError):
         table = read_table(file, sheet=sheet)
         tell(*table.notes)
         reranked = rerank_table(table, chosen, Options(score, by, ascending, seed, decimal))
         tell(*reranked.warnings)
-        try:
-            write_result(output, csv_blocks(table, reranked.lists, verbatim=verbatim))
-        except BrokenPipeError:  # as after `| head`, which is no failure
-            return
+        write_result(output, csv_blocks(table, reranked.lists, verbatim=verbatim))
     tell(*summary(chosen, reranked.lists))
-
-
-def _check_ending(output: Path) -> None:
-    from esfair.tables.reading import ENDINGS
-
-    if output.suffix.lower() in {*ENDINGS, ".gz", ".xls"} - {".csv", ".txt"}:
-        raise typer.BadParameter(
-            "the result is CSV, so end its name in .csv.", param_hint="--output"
-        )

@@ -2,11 +2,11 @@
 
 import json
 
-import typer
+from esfair.cli.output import write_result
 
 
 def schema() -> None:
     """Print a JSON Schema of the policy file, for editors."""
     from esfair.policy.schema import policy_file_schema
 
-    typer.echo(json.dumps(policy_file_schema(), indent=2))
+    write_result(None, [json.dumps(policy_file_schema(), indent=2)])

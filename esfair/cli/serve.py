@@ -1,7 +1,7 @@
 """`esfair serve`."""
 
 from esfair.cli.options import ConfigOption
-from esfair.cli.output import FAILED, refusing
+from esfair.cli.output import failing, refusing
 
 
 def serve(config: ConfigOption) -> None:
@@ -13,5 +13,5 @@ def serve(config: ConfigOption) -> None:
     from esfair.proxy.reloading import PolicyFile
 
     configure_logging()
-    with refusing(ConfigError), refusing(StartError, status=FAILED):
+    with refusing(ConfigError), failing(StartError):
         run(PolicyFile(config, read_config))

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from esfair.cli.options import DecimalOption, SheetOption, output_option, table_option
-from esfair.cli.output import FAILED, refusing, say
+from esfair.cli.output import refuse_bad_output, refusing, say
 
 _column = partial(table_option, metavar="COLUMN")
 _method = partial(Option, rich_help_panel="The model")
@@ -94,6 +94,8 @@ def train(
         export=export,
         output=output,
     )
-    with refusing(TrainingError, TableError, status=FAILED):
+    for path in (output, export):
+        refuse_bad_output(path, [file, test])
+    with refusing(TrainingError, TableError):
         for text in run_training(options):
             say(*text.split("\n"))

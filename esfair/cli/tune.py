@@ -5,14 +5,21 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
 from typer import Option
 
 from esfair.cli import auditing, options
 from esfair.cli.auditing import cell
 from esfair.cli.credentials import UserOption, credential_headers
-from esfair.cli.output import refusing, stop, tell
-from esfair.files import check_output, read_file, write_atomically
+from esfair.cli.output import (
+    FAILED,
+    THRESHOLD_MISSED,
+    refuse_bad_output,
+    refusing,
+    stop,
+    tell,
+    write_result,
+)
+from esfair.files import read_file, write_atomically
 from esfair.terminal import printable
 
 if TYPE_CHECKING:
@@ -51,9 +58,7 @@ def tune(
     output: Annotated[
         Path | None, options.output_option(help="Write the chart and the table as HTML.")
     ] = None,
-    max_unmeasured: Annotated[
-        int, Option(min=0, help="Searches that may fail or be skipped at each value.")
-    ] = 0,
+    max_unmeasured: auditing.MaxUnmeasuredOption = 0,
 ) -> None:
     """Sweep one setting of a rescorer over a file of queries, and weigh fairness against NDCG."""
     from esfair.cli.config_file import choose_policy, load_config
@@ -67,33 +72,33 @@ def tune(
     settings = load_config(config)
     tuned = choose_policy(settings.policies, policy)
     groups = auditing.choose_groups(tuned, group)
+    refuse_bad_output(output, [queries, config, template])
     with refusing(QueriesError, SweepError):
-        check_output(output, [queries, config, template])
         swept = parse_values(values) + ([] if choose is None else [choose])
         files = policy_files(config.read_bytes(), os.environ, tuned.name, setting, swept)
         variants = [_validated(text, config, f"{setting}: {v}") for v, text in files.items()]
         searches = QueryFile(queries, search_field or (), template, column, sheet).read(tell)
-        target = index or ",".join(tuned.indices)
-        plan = Plan(searches, target, credential_headers(user), size, viewers, seed, concurrency)
-        audits = dict(zip(files, auditing.run(settings, variants, plan, queries), strict=True))
-        worst = max(audits, key=lambda value: audits[value].unmeasured.total())
-        if not auditing.is_complete(audits[worst], max_unmeasured):
-            stop(f"With {setting}: {worst} too little was measured.", auditing.NOT_MEASURED)
+    target = index or ",".join(tuned.indices)
+    plan = Plan(searches, target, credential_headers(user), size, viewers, seed, concurrency)
+    audits = dict(zip(files, auditing.run(settings, variants, plan, queries), strict=True))
+    worst = max(audits, key=lambda value: audits[value].unmeasured.total())
+    if not auditing.is_complete(audits[worst], max_unmeasured):
+        stop(f"With {setting}: {worst} too little was measured.", FAILED)
 
-        points = [Point(value, audit.figures, files[value]) for value, audit in audits.items()]
-        chosen = next((point for point in points if point.value == choose), None)
-        if min_ndcg is not None:
-            # A group that is only measured may be far from parity whatever the setting.
-            tuned_for = group or tuned.rescorer.named_groups() or groups
-            chosen = nearest_parity(points, list(tuned_for), min_ndcg)
-        _print_table(setting, points, groups, chosen)
-        if output:
-            write_atomically(output, [render_sweep(tuned.name, setting, points, groups, chosen)])
+    points = [Point(value, audit.figures, files[value]) for value, audit in audits.items()]
+    chosen = next((point for point in points if point.value == choose), None)
+    if min_ndcg is not None:
+        # A group that is only measured may be far from parity whatever the setting.
+        tuned_for = group or tuned.rescorer.named_groups() or groups
+        chosen = nearest_parity(points, list(tuned_for), min_ndcg)
+    _print_table(setting, points, groups, chosen)
+    if output:
+        write_atomically(output, [render_sweep(tuned.name, setting, points, groups, chosen)])
     if chosen:
-        typer.echo(chosen.policy_file.encode(), nl=False)
+        write_result(None, [chosen.policy_file.removesuffix("\n")])
     elif min_ndcg is not None:
         why = f"No value has every impact ratio defined and a mean NDCG of {min_ndcg:g}."
-        stop(why, auditing.THRESHOLD_MISSED)
+        stop(why, THRESHOLD_MISSED)
     else:
         tell("To print a policy, add --choose VALUE or --min-ndcg FLOOR.")
 
@@ -120,9 +125,17 @@ def _print_table(
 
     from esfair.evidence.thresholds import impact_ratio
 
-    headings = ["mean NDCG", "constraint met", *[f"impact ratio: {name}" for name in groups]]
-    columns = [Column(heading, justify="right", overflow="fold") for heading in headings]
-    table = Table(printable(setting), *columns, box=box.SIMPLE_HEAD)
+    # A group's heading is its name alone, so that several fit in 80 columns.
+    names = [Column(name, justify="right", overflow="fold") for name in groups]
+    table = Table(
+        Column(printable(setting), no_wrap=True),
+        *[Column(heading, justify="right", no_wrap=True) for heading in ("NDCG", "met")],
+        *names,
+        box=box.SIMPLE_HEAD,
+        show_edge=False,
+        pad_edge=False,
+        collapse_padding=True,
+    )
     plain = [cell(impact_ratio(points[0].figures, name, plain=True), ".2f") for name in groups]
     table.add_row("plain order", cell(1, ".4f"), "", *plain)
     for point in points:
@@ -133,4 +146,7 @@ def _print_table(
             *[cell(point.ratio(name), ".2f") for name in groups],
         )
     # A policy that is printed has standard output to itself.
-    Console(stderr=chosen is not None, markup=False, emoji=False, highlight=False).print(table)
+    console = Console(stderr=chosen is not None, markup=False, emoji=False, highlight=False)
+    console.print("Mean NDCG, searches that met the constraint, and each group's impact ratio:\n")
+    console.print(table)
+    console.print()

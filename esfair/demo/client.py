@@ -10,7 +10,7 @@ from urllib.error import HTTPError
 from urllib.parse import unquote, urlsplit
 from urllib.request import ProxyHandler, Request, build_opener
 
-from esfair.demo.errors import DemoError
+from esfair.demo.errors import DemoError, OptionError
 
 TIMEOUT_SECONDS = 120
 
@@ -31,7 +31,7 @@ class Client:
         except ValueError:
             usable = False
         if not (usable and parts.scheme in ("http", "https") and parts.hostname):
-            raise DemoError(
+            raise OptionError(
                 "The cluster's URL must look like http://HOST:9200 or "
                 "https://USER:PASSWORD@HOST:9200, with the password percent-encoded."
             )

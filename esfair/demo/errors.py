@@ -1,5 +1,9 @@
-"""The one error that the demo's parts raise."""
+"""The errors that the demo's parts raise. Their messages are written for the user."""
 
 
 class DemoError(Exception):
-    """A server, a request or an option failed. The message is written for the user."""
+    """A server or a request failed."""
+
+
+class OptionError(Exception):
+    """An option cannot be used, or does not fit the user's data."""

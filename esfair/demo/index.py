@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from esfair.demo.client import Client
-from esfair.demo.errors import DemoError
+from esfair.demo.errors import DemoError, OptionError
 from esfair.demo.loading import load_index
 from esfair.demo.scenario import Scenario
 
@@ -19,7 +19,9 @@ def exposure_alias(index: str) -> str:
 def check_index_name(index: str) -> None:
     # A pattern or a list would name other people's indices.
     if not re.fullmatch(r"[a-z0-9][a-z0-9_.-]*", index):
-        raise DemoError("--index takes one name, of lower-case letters, digits, '.', '_' and '-'.")
+        raise OptionError(
+            "--index takes one name, of lower-case letters, digits, '.', '_' and '-'."
+        )
 
 
 @contextmanager

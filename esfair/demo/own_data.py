@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from math import isnan
 
-from esfair.demo.errors import DemoError
+from esfair.demo.errors import OptionError
 from esfair.demo.scenario import Scenario, multiplied_by
 from esfair.tables import Table
 
@@ -43,7 +43,7 @@ def table_scenario(
     if score:
         score = table.find(score)
         if score == field:
-            raise DemoError("--score and --field must name different columns.")
+            raise OptionError("--score and --field must name different columns.")
         cells[score], types[score] = _scores(table, score, decimal), "double"
         search = multiplied_by(search, field=names[score], missing=0)
         ranking = f"{ranking[:-1]} times {score}." if query else f"Every row, ranked by {score}."
@@ -87,7 +87,7 @@ def _protected_values(typed: Sequence[str], counts: Counter[str], field: str) ->
         values += [option] if option.casefold() in counts else re.split(r"\s*,\s*", option)
     for value in values:
         if value.casefold() not in counts:
-            raise DemoError(f"No row has {value!r} in {field}. Its values: {_listing(counts)}.")
+            raise OptionError(f"No row has {value!r} in {field}. Its values: {_listing(counts)}.")
     return values
 
 
@@ -108,7 +108,9 @@ def _most_matching(table: Table, query: str) -> str:
         for column, cells in table.columns.items()
     }
     if not any(matches.values()):
-        raise DemoError(f"No row of {table.source} holds a word of {query!r}. Try another --query.")
+        raise OptionError(
+            f"No row of {table.source} holds a word of {query!r}. Try another --query."
+        )
     return max(matches, key=lambda column: matches[column])
 
 
@@ -116,7 +118,7 @@ def _scores(table: Table, column: str, decimal: str | None) -> list[float | None
     scores = table.numbers(column, decimal=decimal)
     if (negative := scores < 0).any():
         row = int(negative.argmax())
-        raise DemoError(
+        raise OptionError(
             f"{table.source}: column {column!r}, data row {row + 1}: {scores[row]:g} is negative, "
             "and a cluster's scores cannot be. Add a constant to the column."
         )

@@ -17,22 +17,22 @@ def read_workbook(source: str, content: bytes, sheet_name: str | None) -> Table:
     try:
         from python_calamine import CalamineError, CalamineWorkbook
     except ImportError:
-        raise TableError('Excel files need an extra: pip install ".[excel]"') from None
+        raise ModuleNotFoundError('Excel files need an extra: pip install ".[excel]"') from None
     try:
         sheet, notes = _choose_sheet(
             CalamineWorkbook.from_filelike(io.BytesIO(content)), sheet_name
         )
-        rows = _rows(sheet)
+        grid = _grid(sheet)
     except CalamineError as error:
         raise TableError(
             f"it cannot be opened as a workbook ({error}). Save it again, with no password."
         ) from None
-    header, above = find_header(rows[:SAMPLE_ROWS])
-    body = rows[len(above) + 1 :]
-    columns = [[row.cells[number] for row in body] for number in range(len(header.cells))]
+    filled = [number for number, cells in enumerate(grid, 1) if any(cells)]
+    header, above = find_header([Row(grid[n - 1], n) for n in filled[:SAMPLE_ROWS]])
+    numbers = filled[len(above) + 1 :]
+    columns = [[grid[n - 1][column] for n in numbers] for column in range(len(header.cells))]
     refuse_totals(columns)
     notes += [f"row {row.last_line} {LEFT_OUT}" for row in above]
-    numbers = [row.last_line for row in body]
     return Table(
         source,
         named_columns(header.cells, columns),
@@ -61,7 +61,7 @@ def _choose_sheet(book: "CalamineWorkbook", name: str | None) -> tuple["Calamine
     raise TableError(f"no visible sheet has a header and rows. Its sheets are {names}.")
 
 
-def _rows(sheet: "CalamineSheet") -> list[Row]:
+def _grid(sheet: "CalamineSheet") -> list[list[str]]:
     from python_calamine import CellError
 
     grid = [
@@ -73,7 +73,7 @@ def _rows(sheet: "CalamineSheet") -> list[Row]:
         for cells in grid[top + 1 : bottom + 1]:
             if any(cells) and left < len(cells):
                 cells[left] = grid[top][left]
-    return [Row(cells, number) for number, cells in enumerate(grid, 1) if any(cells)]
+    return grid
 
 
 def _text(cell: object) -> str:

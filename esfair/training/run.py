@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from esfair.files import check_output, write_atomically
+from esfair.files import write_atomically
 from esfair.policy.validation import Name
 from esfair.rescorers.fair import Fair
 from esfair.rescorers.settings import as_number
@@ -122,8 +122,6 @@ def _check(options: Options) -> None:
         raise TrainingError(f"--group: {error.errors()[0]['msg']}.") from None
     if options.output and options.export and options.output.resolve() == options.export.resolve():
         raise TrainingError("--output and --export name the same file. Change one.")
-    for path in (options.output, options.export):
-        check_output(path, [options.file, options.test])
 
 
 def _methods(options: Options) -> list[Method]:

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from esfair.demo.client import Client
-from esfair.demo.errors import DemoError
+from esfair.demo.errors import DemoError, OptionError
 
 
 @pytest.fixture
@@ -81,6 +81,6 @@ def test_a_closed_port_is_explained():
     ["localhost:9200", "ann:secret@localhost", "http://ann:1/secret@localhost", "http://a:secret"],
 )
 def test_a_malformed_url_is_refused_without_repeating_it(url):
-    with pytest.raises(DemoError, match="must look like") as caught:
+    with pytest.raises(OptionError, match="must look like") as caught:
         Client.from_url(url)
     assert "secret" not in str(caught.value)

@@ -3,7 +3,7 @@ from statistics import mean
 import pytest
 
 from esfair.demo.candidates import candidates_scenario, generate_candidates
-from esfair.demo.errors import DemoError
+from esfair.demo.errors import OptionError
 from esfair.demo.own_data import table_scenario
 from esfair.policy.loader import build_config
 from esfair.tables import Table, TableError
@@ -87,5 +87,5 @@ def test_a_comma_separates_values_unless_it_is_part_of_one():
     ],
 )
 def test_a_mistaken_option_is_explained(options, message):
-    with pytest.raises((DemoError, TableError), match=message):
+    with pytest.raises((OptionError, TableError), match=message):
         scenario(**options)

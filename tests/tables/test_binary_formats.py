@@ -70,7 +70,7 @@ def test_sheets_are_chosen_by_name_or_announced(book):
 
 def test_a_missing_extra_is_named(book, monkeypatch):
     monkeypatch.setitem(sys.modules, "python_calamine", None)
-    with pytest.raises(TableError, match=r'pip install "\.\[excel\]"'):
+    with pytest.raises(ModuleNotFoundError, match=r'pip install "\.\[excel\]"'):
         read_table(book(People=ROWS))
 
 

@@ -115,7 +115,7 @@ def test_exported_judgements_pass_and_train_the_same_model(train, source):
 def test_bad_options_are_refused_and_nothing_is_written(train, options, message):
     Path("link").symlink_to("t.csv")
     before = {path: path.read_bytes() for path in Path().iterdir()}
-    assert message in train(f"t.csv {TABLE} {options}", status=1).stderr
+    assert message in train(f"t.csv {TABLE} {options}", status=2).stderr
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
@@ -138,12 +138,12 @@ def test_bad_options_are_refused_and_nothing_is_written(train, options, message)
 )
 def test_bad_files_are_refused(train, options, text, message):
     Path("bad.txt").write_text(text)
-    assert message in train(f"bad.txt {options}", status=1).stderr
+    assert message in train(f"bad.txt {options}", status=2).stderr
 
 
 def test_a_files_text_cannot_steer_the_terminal(train):
     Path("s.csv").write_text("a,sex,grade\n1,\x1b]0;title\x07,1")
-    result = train("s.csv --label grade --feature a --field sex --protected f", status=1)
+    result = train("s.csv --label grade --feature a --field sex --protected f", status=2)
     assert "title" in result.stderr
     assert "\x1b" not in result.stderr
 

@@ -33,12 +33,12 @@ def test_the_output_file_names_the_format_and_is_never_the_log(log):
     assert run(log, "--output", log.with_name("out.csv")).stdout == ""
     assert log.with_name("out.csv").read_text().startswith("policy,group,impact_ratio_before,")
     refused = run(log, "--output", log)
-    assert (refused.exit_code, log.read_bytes()) == (1, lines([search()]))
+    assert (refused.exit_code, log.read_bytes()) == (2, lines([search()]))
     assert "it is an input" in refused.stderr
     key = log.with_name(f"{log.name}.key")
     key.write_text("the key")
     assert (run(log, "--format", "csv", "--output", key).exit_code, key.read_text()) == (
-        1,
+        2,
         "the key",
     )
 
