@@ -159,6 +159,7 @@ def test_tune_fetches_each_window_once_and_prints_the_policy_it_measured(esfair,
         assert row.split()[-1] == f"{ratio:.2f}"
         if audited["relevance"]["mean_ndcg"] >= 0.9:
             ratios[share] = min(ratio, 1 / ratio)
+    assert ["shares.women", "NDCG", "met", "women"] in map(str.split, result.stderr.splitlines())
     (tmp_path / "chosen.yml").write_text(result.stdout)
     chosen = read_config(tmp_path / "chosen.yml").policies["p"]
     assert chosen.rescorer.shares == {"women": max(ratios, key=ratios.get)}

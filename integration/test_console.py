@@ -237,7 +237,7 @@ def test_any_name_passes_over_tls(start_proxy, tmp_path):
         ({"trial": "rescorer: {type: fair, shares: {women: 40}}"}, "0.4 means 40%"),
         ({"trial": "rescorer: {type: fair, shares: {woman: 0.4}}"}, "did you mean 'women'"),
         ({"trial": "rescorer: {type: deltr, model: policy.yml}"}, "no file can be read here"),
-        ({"trial": "k: ${PATH}"}, "the environment has no PATH"),
+        ({"trial": "k: ${PATH}"}, "no variable is read here"),
         ({"trial": "{k: 101, window: 200}"}, "k: got 101, and a trial takes at most 100"),
         ({"trial": "window: 10000"}, "at most 500"),
         (

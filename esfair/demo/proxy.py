@@ -1,6 +1,5 @@
 """`esfair serve` as a child process."""
 
-import os
 import re
 import sys
 import tempfile
@@ -29,12 +28,12 @@ class RunningProxy:
 
 @contextmanager
 def local_proxy(
-    config: Mapping[str, object] | Path, *, env: Mapping[str, str] = {}, module: str = "esfair"
+    config: Mapping[str, object] | Path, *, module: str = "esfair"
 ) -> Iterator[RunningProxy]:
     """Yield a proxy that is ready for requests.
 
-    A file is served as it is. A mapping without `listen` gets a free loopback port.
-    `env` adds to this process's environment, and `module` is the program to run.
+    A file is served as it is. A mapping's text is literal, and without `listen` it gets a free
+    loopback port. `module` is the program to run.
     """
     with ExitStack() as stack:
         if not isinstance(config, Path):
@@ -43,9 +42,9 @@ def local_proxy(
             )
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="esfair-"))
             config = Path(folder, "policy.yml")
-            config.write_text(text, encoding="utf-8")
+            config.write_text(text.replace("${", "$${"), encoding="utf-8")
         command = [sys.executable, "-m", module, "serve", "--config", str(config)]
-        proxy = stack.enter_context(child_process("The proxy", command, env={**os.environ, **env}))
+        proxy = stack.enter_context(child_process("The proxy", command))
         ready = proxy.wait_for(lambda: READY_LINE.search(proxy.output()), seconds=START_SECONDS)
         admin = ADMIN_LINE.search(proxy.output())
         yield RunningProxy(ready[1], proxy.process.pid, proxy.log, config, admin and admin[1])

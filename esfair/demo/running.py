@@ -48,9 +48,10 @@ def run_demo(
             "upstream": cluster.url,
             "listen": f"127.0.0.1:{0 if once else _port(USUAL_PORT)}",
             "admin": f"127.0.0.1:{0 if once else _port(USUAL_ADMIN_PORT)}",
+            "console": scenario.console,
             "policies": scenario.policies(index, alias),
         }
-        proxy = running.enter_context(local_proxy(config, env=scenario.page_environment))
+        proxy = running.enter_context(local_proxy(config))
         through_proxy = Client(proxy.url, cluster.authorization)
         answers = Answers(
             plain=_search(cluster, index, scenario),

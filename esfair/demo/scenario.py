@@ -28,10 +28,10 @@ class Scenario:
         return {"size": K, "_source": fields, "query": self.query}
 
     @property
-    def page_environment(self) -> dict[str, str]:
+    def console(self) -> dict[str, str]:
         """What the proxy's web page starts with: this search, open to other words."""
         search = json.dumps({"query": _with_placeholder(self.query)}, ensure_ascii=False)
-        return {"ESFAIR_CONSOLE_QUERY": self.words, "ESFAIR_CONSOLE_SEARCH": search}
+        return {"query": self.words, "search": search}
 
     def policies(self, fair_index: str, exposure_index: str) -> dict[str, object]:
         """One policy per method, each chosen by the name that a search is sent to."""

@@ -1,7 +1,9 @@
 """The whole policy file: where the cluster is, where the proxy listens, and the policies."""
 
+import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from ipaddress import IPv6Address
 from pathlib import Path
 from typing import Annotated, Self
@@ -142,6 +144,22 @@ class Listen(_Endpoint):
         return settings if isinstance(settings, Mapping | Listen) else {"address": settings}
 
 
+class Console(Section):
+    """What the web page's form starts with."""
+
+    query: str = ""
+    search: str = ""
+
+    @field_validator("search", mode="before")
+    @classmethod
+    def _check_search(cls, search: object) -> object:
+        # JSON in a string, because this file's own scalars are all read as text.
+        with suppress(ValueError, RecursionError):
+            if isinstance(search, str) and isinstance(json.loads(search), dict):
+                return search
+        raise problem("""must be a JSON object in quotes, such as '{"query": {"match_all": {}}}'""")
+
+
 class Limits(Section):
     """What one worker takes on. Times are in seconds."""
 
@@ -207,6 +225,7 @@ class Config(Section):
     upstream: Upstream
     listen: Listen = Listen()
     admin: Listen | None = None
+    console: Console = Console()
     limits: Limits = Limits()
     workers: Annotated[int, Field(ge=1, le=MAX_WORKERS)] = 1
     state: Annotated[Path | RedisUrl, PlainValidator(_parse_state)] = Field(

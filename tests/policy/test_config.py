@@ -112,6 +112,14 @@ def test_mistakes_in_listen(mistakes, listen):
     ]
 
 
+@pytest.mark.parametrize("search", ["{query: {}}", "'[]'", "'{query}'"])
+def test_the_page_s_first_search_is_a_json_object_in_quotes(parse, mistakes, search):
+    rest = with_upstream("http://a")
+    assert parse(f"console: {{search: '{{}}'}}\n{rest}").console.search == "{}"
+    [mistake] = mistakes(f"console: {{search: {search}}}\n{rest}")
+    assert mistake.startswith("p.yml:1: console.search: must be a JSON object in quotes")
+
+
 def test_policies_may_be_empty_only_on_purpose(mistakes):
     assert mistakes("upstream: http://a\npolicies:\n") == [
         "p.yml:2: policies: got no value, expected a mapping from names to policies, or {} for none"

@@ -1,6 +1,5 @@
 """What the visitor typed, and the search that it stands for."""
 
-import os
 from dataclasses import dataclass, fields
 from typing import Any, Self
 from urllib.parse import parse_qsl
@@ -40,11 +39,6 @@ class Form:
     # The button that was pressed:
     example: str = ""
     explain: str = ""
-
-    @classmethod
-    def initial(cls) -> Self:
-        query, search = (os.environ.get(f"ESFAIR_CONSOLE_{key}", "") for key in ("QUERY", "SEARCH"))
-        return cls(query=query, search=search)
 
     @classmethod
     def posted(cls, data: bytes) -> Self:

@@ -6,6 +6,7 @@ from typing import Any
 import yaml
 
 from esfair.policy.document import Document
+from esfair.policy.environment import NO_ENVIRONMENT
 from esfair.policy.loader import ConfigError, build_policy
 from esfair.policy.policy import Policy
 from esfair.policy.syntax import UnreadableYamlError, compose
@@ -63,7 +64,7 @@ def _read(text: str) -> dict[str, Any]:
     if len(text) > _LONGEST_TEXT:
         raise _mistake(f"The trial settings take at most {_LONGEST_TEXT:,} characters.")
     try:
-        document = Document(compose(text), environ={})  # the server's own may hold secrets
+        document = Document(compose(text), NO_ENVIRONMENT)  # the server's own may hold secrets
     except UnreadableYamlError as error:
         raise _mistake(f"line {error.line}: {error}") from None
     if document.mistakes:

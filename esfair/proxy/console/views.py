@@ -41,7 +41,8 @@ async def serve(
     elif request.path == "/statement.txt":
         response = await _statement_file(policies.get(request.query.get("policy", "")))
     else:
-        response = await _search_page(Form.initial(), policies)
+        start = router.config.console
+        response = await _search_page(Form(query=start.query, search=start.search), policies)
     if response.status == 401:
         response.headers.extend((hdrs.WWW_AUTHENTICATE, one) for one in visitor.challenges)
     return response
