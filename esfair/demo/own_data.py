@@ -1,7 +1,6 @@
 """A demo of the user's own file. Mistakes in the options show here, before a server starts."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
@@ -10,8 +9,8 @@ from math import isnan
 from esfair.demo.errors import OptionError
 from esfair.demo.scenario import Scenario, multiplied_by
 from esfair.tables import Table
+from esfair.tables.protected import listing, protected_values
 
-VALUES_LISTED = 12
 LABEL_COLUMNS = ("name", "title", "label")
 
 
@@ -32,7 +31,7 @@ def table_scenario(
     cells: dict[str, Sequence[object]] = {**table.columns, field: attribute}
     types = dict.fromkeys(table.columns, "text") | {field: "keyword"}
     counts = Counter(value.casefold() for row in attribute for value in row)
-    values = _protected_values(protected, counts, field)
+    values = protected_values(protected, counts, str.casefold, field)
 
     search: dict[str, object] = {"match_all": {}}
     ranking = "Every row, in the file's order. --query and --score rank them."
@@ -54,7 +53,7 @@ def table_scenario(
     return Scenario(
         story=[
             *table.notes,
-            f"{len(table):,} rows of {table.source}. Values of {field}: {_listing(counts)}.",
+            f"{len(table):,} rows of {table.source}. Values of {field}: {listing(counts)}.",
             ranking,
         ],
         documents=_documents({names[column]: cells[column] for column in cells}),
@@ -80,24 +79,6 @@ def _field_names(columns: Iterable[str]) -> dict[str, str]:
     return names
 
 
-def _protected_values(typed: Sequence[str], counts: Counter[str], field: str) -> list[str]:
-    values: list[str] = []
-    for option in (unicodedata.normalize("NFC", option).strip() for option in typed):
-        # A comma separates values, unless it is part of one.
-        values += [option] if option.casefold() in counts else re.split(r"\s*,\s*", option)
-    for value in values:
-        if value.casefold() not in counts:
-            raise OptionError(f"No row has {value!r} in {field}. Its values: {_listing(counts)}.")
-    return values
-
-
-def _listing(counts: Counter[str]) -> str:
-    shown = [f"{value} ({count:,})" for value, count in counts.most_common(VALUES_LISTED)]
-    if len(counts) > VALUES_LISTED:
-        shown.append(f"and {len(counts) - VALUES_LISTED:,} more")
-    return ", ".join(shown) or "none"
-
-
 def _most_matching(table: Table, query: str) -> str:
     """The column where most rows hold a word of the query: "singer" is a job before a surname."""
     words = "|".join(re.findall(r"\w+", query)) or re.escape(query)
@@ -118,10 +99,8 @@ def _scores(table: Table, column: str, decimal: str | None) -> list[float | None
     scores = table.numbers(column, decimal=decimal)
     if (negative := scores < 0).any():
         row = int(negative.argmax())
-        raise OptionError(
-            f"{table.source}: column {column!r}, data row {row + 1}: {scores[row]:g} is negative, "
-            "and a cluster's scores cannot be. Add a constant to the column."
-        )
+        problem = "is negative, and a cluster's scores cannot be. Add a constant to the column."
+        raise table.cell_error(column, row, f"{scores[row]:g} {problem}")
     return [None if isnan(score) else score for score in scores.tolist()]
 
 

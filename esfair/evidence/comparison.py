@@ -21,6 +21,7 @@ from esfair.rescorers.prefixes.limits import limits_of_shares
 from esfair.search import codec
 from esfair.search.attributes import values_at
 from esfair.search.flow import ANNOTATION_KEY, Reply
+from esfair.search.responses import quoted_cause
 
 _ALWAYS_REORDER = {"mode": "enforce", "rollout": 1.0, "on_error": "pass", "on_unsupported": "pass"}
 _HIDE_NOTHING = {"diagnostics": "full", "scores": "original"}
@@ -44,8 +45,6 @@ class NotReorderedError(ComparisonError):
 
     def __init__(self, outcome: str, reason: str, message: str) -> None:
         super().__init__(f"The search was not reordered ({outcome}: {reason}). {message}")
-        self.outcome = outcome
-        self.reason = reason
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,8 +117,8 @@ async def compare(
 
 def _comparison(policy: Policy, target: str, reply: Reply) -> Comparison:
     if reply.status != 200:
-        cause = _cause(bytes(reply.data))
-        raise ClusterError(reply.status, f"The cluster answered {reply.status}: {cause}")
+        cause = quoted_cause(reply.data)
+        raise ClusterError(reply.status, f"The cluster answered {reply.status}{cause}")
     if reply.outcome is None:
         covered = ", ".join(policy.indices)
         message = f"The policy {policy.name} covers {covered}, and not {target}."
@@ -151,16 +150,6 @@ def _hit(hit: Mapping[str, Any], is_scored: bool) -> Hit:
     score = hit.get("_score") if is_scored else None
     source, explanation = hit.get("_source", {}), hit.get("_explanation")
     return Hit(hit.get("_id", ""), hit["_index"], score, source, explanation)
-
-
-def _cause(data: bytes) -> str:
-    try:
-        error = codec.value_of(data)["error"]
-        return str(
-            error if isinstance(error, str) else (error["root_cause"] or [error])[0]["reason"]
-        )
-    except (ValueError, LookupError, TypeError):  # a gateway's own page
-        return data[:200].decode(errors="replace")
 
 
 def _minimums(

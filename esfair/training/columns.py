@@ -12,12 +12,12 @@ from esfair.measures.columns import INSIDE, OUTSIDE, UNKNOWN, Codes, Floats, Ind
 from esfair.rescorers.deltr_model import MAX_FEATURES
 from esfair.rescorers.settings import as_number
 from esfair.tables import Table
+from esfair.tables.protected import listing, protected_values
 from esfair.training import letor
 from esfair.training.errors import TrainingError
 from esfair.training.judgements import Judgements
 
 LARGEST_VALUE = 1e100  # squares must not overflow
-VALUES_LISTED = 12
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Columns:
         """The attribute's values on each side, so that a stray spelling shows."""
         values = table.values(self.attribute)
         inside, outside = (
-            _listing(Counter(_comparable(v) for row in rows.tolist() for v in values[row]))
+            listing(Counter(_comparable(v) for row in rows.tolist() for v in values[row]))
             for rows in (data.rows[data.membership == side] for side in (INSIDE, OUTSIDE))
         )
         return f"In the group: {inside}. Outside it: {outside}."
@@ -72,16 +72,8 @@ class Columns:
     def _membership(self, table: Table) -> Codes:
         rows = [set(map(_comparable, row)) for row in table.values(self.attribute)]
         counts = Counter(value for row in rows for value in row)
-        wanted = set()
-        for option in self.protected:
-            # A comma separates values, unless it is part of one.
-            for value in [option] if _comparable(option) in counts else option.split(","):
-                if _comparable(value) not in counts:
-                    raise TrainingError(
-                        f"No row of {table.source} has {value!r} in {self.attribute}. "
-                        f"Its values: {_listing(counts)}."
-                    )
-                wanted.add(_comparable(value))
+        where = f"{self.attribute} of {table.source}"
+        wanted = set(map(_comparable, protected_values(self.protected, counts, _comparable, where)))
         codes = [INSIDE if row & wanted else OUTSIDE if row else UNKNOWN for row in rows]
         if OUTSIDE not in codes:
             raise TrainingError(f"No row of {table.source} is outside the group to compare with.")
@@ -116,11 +108,6 @@ def numbered_features(table: Table, attribute: str) -> list[str]:
     return [column for column in table.columns if column not in others]
 
 
-def _listing(counts: Counter[str]) -> str:
-    shown = [f"{value} ({count:,})" for value, count in counts.most_common(VALUES_LISTED)]
-    return ", ".join(shown + ["and more"] * (len(counts) > VALUES_LISTED)) or "none"
-
-
 def _comparable(value: str) -> str:
     """Letter case aside, and with 1.000000 as 1: LETOR files write even a flag with decimals."""
     text = unicodedata.normalize("NFC", value).strip().casefold()
@@ -129,7 +116,5 @@ def _comparable(value: str) -> str:
 
 def _refuse_rows(table: Table, column: str, wrong: np.ndarray, problem: str) -> None:
     if wrong.any():
-        raise TrainingError(
-            f"{table.source}: column {column!r}, data row {wrong.argmax() + 1}: {problem}. "
-            "Correct it, or remove the row."
-        )
+        advice = "Correct it, or remove the row."
+        raise table.cell_error(column, int(wrong.argmax()), f"{problem}. {advice}")

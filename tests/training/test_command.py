@@ -103,7 +103,7 @@ def test_exported_judgements_pass_and_train_the_same_model(train, source):
         ("--gamma nan", "--gamma takes numbers"),
         ("--share 0.4", "need --preprocess"),
         ("--preprocess --share 40", "between 0 and 1"),
-        ("--protected x", "No row of t.csv has 'x' in sex"),
+        ("--protected x", "No row has 'x' in sex of t.csv"),
         ("--protected m", "outside the group"),
         ("--feature grade", "already in use"),
         ("--feature c", "has no column 'c'"),
@@ -122,8 +122,8 @@ def test_bad_options_are_refused_and_nothing_is_written(train, options, message)
 @pytest.mark.parametrize(
     ("options", "text", "message"),
     [
-        (TABLE, "q,a,b,sex,grade\n1,1,1,f,\n1,2,2,m,1", "data row 1: the judgement is empty"),
-        (TABLE, "q,a,b,sex,grade\n1,1,1,f,2\n,2,2,m,1", "data row 2: the query is empty"),
+        (TABLE, "q,a,b,sex,grade\n1,1,1,f,\n1,2,2,m,1", "line 2: the judgement is empty"),
+        (TABLE, "q,a,b,sex,grade\n1,1,1,f,2\n,2,2,m,1", "line 3: the query is empty"),
         (TABLE, "q,a,b,sex,grade\n1,1e999,1,f,2\n1,2,2,m,1", "too large"),
         (TABLE, "q,a,b,sex,grade\n1,,1,f,2\n1,,2,m,1", "column 'a' is empty"),
         (TABLE, "q,a,b,sex,grade\n1,1,1,f,1\n1,2,2,m,1", "nothing to learn"),
