@@ -65,6 +65,22 @@ def test_the_figures_are_those_of_a_proxys_pages(esfair, start_proxy, cluster):
         assert ratio[order] == pytest.approx(pooled_ratio(tables), abs=1e-4)
 
 
+@pytest.mark.parametrize(
+    ("field", "value", "reads_documents"), [("gender", "f", False), ("jobs.title", "law", True)]
+)
+def test_documents_are_read_only_if_needed(esfair, cluster, field, value, reads_documents):
+    policy = fair_policy([INDEX], groups={"g": {"field": field, "values": [value]}})
+    with http_server(forward_to(cluster.url)) as server:
+        lean = esfair("audit", policy=policy, upstream=server.url)
+    searches = [request.body for request in server.requests if "_search" in request.target]
+    assert any(b"_none_" not in body for body in searches) == reads_documents
+    whole = esfair("audit", policy=policy, template=TEMPLATE | {"explain": False})
+    assert lean.exit_code == whole.exit_code == 0
+    ratios = [figures(result)["groups"]["g"]["impact_ratio"] for result in (lean, whole)]
+    assert ratios[0]["before"] == pytest.approx(ratios[1]["before"])
+    assert ratios[0]["after"] == pytest.approx(ratios[1]["after"])
+
+
 def test_the_talks_xing_lists(esfair, make_index, shared_data):
     with (shared_data / "xing.csv").open(encoding="utf-8") as file:
         rows = [row for row in csv.DictReader(file) if row["query"] in XING]

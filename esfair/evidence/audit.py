@@ -19,7 +19,7 @@ from esfair.cluster.node import Headers
 from esfair.cluster.upstream import Fetched, Upstream
 from esfair.evidence.log.hashing import Hasher
 from esfair.evidence.log.recording import record_of
-from esfair.evidence.queries import Query
+from esfair.evidence.queries import Body, Query
 from esfair.evidence.report import Report, build_report
 from esfair.evidence.report.model import Policy as Figures
 from esfair.policy.config import Config
@@ -38,6 +38,7 @@ from esfair.state.opening import store_for
 
 # An audit's records stand beside their queries' text, so the key has nothing to hide.
 _HASHER = Hasher("audit")
+_RANKING_ONLY = {"query", "post_filter", "min_score", "from", "size"}
 
 
 class AuditError(Exception):
@@ -101,14 +102,31 @@ class _Trial:
         rescorer, body = self.policy.rescorer, {"size": plan.size, **query.body}
         for number in range(plan.viewers if rescorer.is_random or rescorer.keeps_ledger else 1):
             viewer = f"audit {plan.seed} {number}"
-            reply = await search_directly(self.catalog, caller, plan.target, body, viewer=viewer)
-            outcome = _outcome(reply, self.policy, plan.target)
+            for form in self._forms(body):
+                reply = await search_directly(
+                    self.catalog, caller, plan.target, form, viewer=viewer
+                )
+                outcome = _outcome(reply, self.policy, plan.target)
+                if _found_groups(outcome):
+                    break
             record = record_of(outcome, datetime.now(UTC), _HASHER)
             record.query_text, record.replay = query.label, None
             self.records.write(msgspec.json.encode(record) + b"\n")
             if outcome.decision is None:
                 why = outcome.left_plain or "Its page lies past the policy's window."
                 self.unmeasured[query.label, str(why)] += 1
+
+    def _forms(self, body: Body) -> list[Body]:
+        """Reading documents is much of the cluster's work, so first try to do without them."""
+        rescorer = self.policy.rescorer
+        if rescorer.reads_documents or rescorer.keeps_ledger or body.keys() - _RANKING_ONLY:
+            return [body]
+        return [body | {"stored_fields": "_none_"}, body]
+
+
+def _found_groups(outcome: Outcome) -> bool:
+    groups = outcome.decision.candidates.groups.values() if outcome.decision else ()
+    return any(member is not None for members in groups for member in members)
 
 
 def run_audits(
