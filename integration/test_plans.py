@@ -146,10 +146,11 @@ def test_an_index_without_sequence_numbers_gets_the_whole_window(cluster, start_
         reply = cluster.send(request.method, request.target, request.body or None, JSON_BODY)
         handler.reply(reply.status, re.sub(rb'"_seq_no":\d+,"_primary_term":1,', b"", reply.data))
 
-    policies, viewer = {"p": exposure_policy(["t-two"])}, {"X-Esfair-Viewer": "viewer"}
+    policies, viewer = {"p": exposure_policy(["t-two"], window=200)}, {"X-Esfair-Viewer": "viewer"}
     with http_server(without_numbers) as upstream:
         found = start_proxy(policies, upstream.url).search("t-two", BY_MERIT, headers=viewer)
-        assert json.loads(upstream.requests[-1].body)["size"] == 100
+        shape, window = [json.loads(request.body) for request in upstream.requests[-2:]]
+    assert (shape["stored_fields"], window["size"]) == ("_none_", 200)
     assert hits(found) == hits(start_proxy(policies).search("t-two", BY_MERIT, headers=viewer))
 
 
@@ -228,7 +229,7 @@ def test_scores_that_never_repeat_soon_stop_costing_extra_requests(cluster):
 def test_a_batch_sends_its_items_follow_ups_together(cluster, start_proxy):
     bodies = [{"query": by_merit({"match": {"skills": skill}})} for skill in SKILLS]
     with http_server(forward_to(cluster.url)) as upstream:
-        proxy = start_proxy({"p": exposure_policy(["t-two"])}, upstream.url)
+        proxy = start_proxy({"p": exposure_policy(["t-two"], window=200)}, upstream.url)
         viewer = {"X-Esfair-Viewer": "viewer"}
         lines = [line for body in bodies for line in ({}, body)]
         responses = proxy.ok("POST", "/t-two/_msearch", lines, viewer)["responses"]

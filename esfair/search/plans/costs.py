@@ -6,12 +6,12 @@ from statistics import median_low
 from typing import NamedTuple
 
 # Measured on OpenSearch 3.5 with the benchmark's corpus. Only their ratios matter much.
-_REQUEST_SECONDS = 1.8e-3
-_HIT_SECONDS = 30e-6
-_HIGHLIGHT_SECONDS = 25e-6
+_REQUEST_SECONDS = 2.4e-3
+_HIT_SECONDS = 27e-6
+_HIGHLIGHT_SECONDS = 35e-6
 _BYTE_SECONDS = 8e-9
 _BARE_HIT_SECONDS = 2e-6
-_DOCUMENT_READ_SECONDS = 25e-6  # for an id or one field
+_DOCUMENT_READ_SECONDS = 35e-6  # for an id or one field
 # A measured time counts only where a slower machine could not explain it.
 _MACHINE_MARGIN = 2
 
