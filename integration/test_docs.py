@@ -1,5 +1,6 @@
 """The docs' links lead somewhere, and their examples work on generated data."""
 
+import doctest
 import json
 import os
 import re
@@ -11,11 +12,13 @@ from textwrap import indent
 
 import pytest
 import xlsxwriter
+from typer.testing import CliRunner
 
+from esfair.cli import app
 from esfair.demo.proxy import local_proxy
 from esfair.policy.loader import parse_config
 from integration.support.observing import eventually
-from integration.support.people import PEOPLE
+from integration.support.people import PEOPLE, by_merit
 from integration.support.web import Web
 
 ROOT = Path(__file__).parent.parent
@@ -76,11 +79,8 @@ def folder(tmp_path_factory, make_index, cluster):
     (folder / "serve.yml").write_text((folder / "policy.yml").read_text() + "listen: 0\n")
     log = folder / "logs/decisions.ndjson"
     with local_proxy(folder / "serve.yml") as proxy:
-        fairness = Web(proxy.url).search("candidates")["fairness"]
+        Web(proxy.url).search("candidates")
         assert eventually(lambda: log.exists() and log.read_bytes().endswith(b"\n"))
-    shown = json.loads("{" + blocks("json", "README.md")[0] + "}")["fairness"]
-    assert shown.keys() <= fairness.keys()
-    assert shown["groups"]["women"].keys() == fairness["groups"]["women"].keys()
     dated = re.sub(rb'"time":"[0-9-]+', b'"time":"2026-03-15', log.read_bytes())
     (folder / "decisions.ndjson").write_bytes(dated)
     return folder
@@ -99,6 +99,85 @@ def test_a_command(folder, cluster, line):
     allowed = (0, 3) if "--min-impact-ratio" in line else (0,)
     assert result.returncode in allowed, result.stdout + result.stderr
     assert b"Traceback" not in result.stderr
+
+
+def run_esfair(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)))
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks("pycon", page)])
+def test_the_python_sessions(page):
+    text = "\n".join(blocks("pycon", page))
+    examples = doctest.DocTestParser().get_doctest(text, {}, page, page, 0)
+    result = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(examples)
+    assert result.attempted
+    assert not result.failed
+
+
+@pytest.mark.parametrize("line", [b.strip() for b in blocks("sh", "docs/demo.md")[1:]])
+def test_the_demos_options(line, cluster, tmp_path):
+    options = re.sub(r"--upstream \S+", "", line.split('"')[1]).split()
+    rows = [f"singer,{'female' if n > 20 else 'male'},{50 - n}" for n in range(40)]
+    (tmp_path / "people.csv").write_text("\n".join(["job,gender,popularity", *rows]))
+    command = [sys.executable, "-m", "esfair", "demo", "--once", *options]
+    command += ["--upstream", cluster.url, "--index", "t-docs-demo"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    cluster.send("DELETE", "/t-docs-demo")
+    assert "Exposure" in result.stdout, result.stderr
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/responses.md"])
+def test_a_responses_annotation(folder, page):
+    [shown] = [json.loads(f"{{{block}}}")["fairness"] for block in blocks("json", page)]
+    with local_proxy(folder / "serve.yml") as proxy:
+        given = Web(proxy.url).search("candidates")["fairness"]
+    assert shown.keys() <= given.keys()
+    assert shown["groups"]["women"].keys() == given["groups"]["women"].keys()
+
+
+def test_the_plugins_request(folder, start_proxy):
+    [body] = blocks("json", "docs/plugin.md")
+    assert start_proxy({}).search("candidates", json.loads(body))["fairness"]["satisfied"]
+
+
+def test_an_audits_template(folder, tmp_path):
+    template, queries = tmp_path / "search.json", tmp_path / "queries.csv"
+    template.write_text(*blocks("json", "docs/audit.md"))
+    queries.write_text("query,city\npython,oslo\nsales,lima\n")
+    options = ["--config", folder / "policy.yml", "--template", template, "--format", "json"]
+    assert json.loads(run_esfair("audit", queries, *options).stdout)["searches"] == 2
+
+
+def test_the_wording_of_an_explanation(folder, tmp_path):
+    def form(text):
+        return re.sub(r"[0-9][0-9.]*[0-9]|[0-9]", "N", " ".join(text.split())).replace(
+            "hits", "hit"
+        )
+
+    query = by_merit({"match": {"skills": "python java"}})
+    (tmp_path / "body.json").write_text(json.dumps({"query": query}))
+    (tmp_path / "p.yml").write_text((folder / "policy.yml").read_text().replace("0.4", "0.8"))
+    options = ["--places", "--config", tmp_path / "p.yml", "--body", tmp_path / "body.json"]
+    said = "".join(run_esfair("explain", n, n + 1, *options).stdout for n in (1, 3, 5))
+    for shown in blocks("text", "docs/explain.md")[:2]:
+        assert form(shown) in form(said)
+
+
+def test_reranked_rows(tmp_path):
+    [policy], [shown] = blocks("yaml", "docs/rerank.md"), blocks("text", "docs/rerank.md")
+    header, *rows = [line.split(",", 2)[2] for line in shown.splitlines()]
+    (tmp_path / "p.yml").write_text(policy)
+    (tmp_path / "rows.csv").write_text("\n".join([header, *sorted(rows)]))
+    options = ["--config", tmp_path / "p.yml", "--score", "rating"]
+    assert run_esfair("rerank", tmp_path / "rows.csv", *options).stdout == shown
+
+
+def test_the_mistakes_in_a_policy_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    mistakes = "    windw: 50\n    on_error: ignore\n"
+    Path("policy.yml").write_text(blocks("yaml", "README.md")[0] + mistakes)
+    told = run_esfair("check", "--config", "policy.yml").stderr
+    assert [told] == blocks("text", "docs/configuration.md")
 
 
 def test_replaying_a_record(folder):

@@ -1,13 +1,7 @@
-import doctest
 import subprocess
 import sys
-from pathlib import Path
-
-import pytest
 
 import esfair
-
-DOCS = Path(__file__).parent.parent / "docs"
 
 
 def modules_after(code):
@@ -45,12 +39,3 @@ def test_ranking_needs_no_scipy():
         "esfair.rerank([3, 2, 1], {'a': [0, 1, 0], 'b': [0, 0, 1]}, "
         "esfair.Exposure(constraint='disparate_impact'))"
     )
-
-
-@pytest.mark.parametrize("page", ["library.md", "methods/fair.md", "measures.md"])
-def test_the_documented_examples(page):
-    text = (DOCS / page).read_text(encoding="utf-8").replace("```", "")
-    examples = doctest.DocTestParser().get_doctest(text, {}, page, page, 0)
-    result = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(examples)
-    assert result.attempted
-    assert not result.failed

@@ -1,9 +1,7 @@
 """The amortized rescorer and the library's ledger."""
 
-import doctest
 from datetime import timedelta
 from itertools import permutations
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -179,14 +177,6 @@ def test_bad_input_charges_nothing(change, message):
     with pytest.raises((ValueError, TypeError), match=message):
         esfair.rerank(**arguments | {"ids": [1, 2], "ledger": ledger} | change)
     assert len(ledger) == 0
-
-
-def test_the_documented_example():
-    text = (Path(__file__).parents[2] / "docs/methods/amortized.md").read_text()
-    examples = doctest.DocTestParser().get_doctest(text.replace("```", ""), {}, "page", "page", 0)
-    result = doctest.DocTestRunner().run(examples)
-    assert result.attempted
-    assert not result.failed
 
 
 @pytest.mark.parametrize("level", ["item", "group"])

@@ -1,10 +1,8 @@
 """`impact_ratio` on generated searches, in which members score lower than everyone else."""
 
-import doctest
 import pickle
 import random
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
@@ -122,12 +120,3 @@ def test_the_library_solves_the_other_draws_only_for_the_exposure(monkeypatch):
     assert len(solves) > K
     assert copy.exposure.tolist() == ranking.exposure.tolist()
     assert copy.exposure.sum() == pytest.approx(sum(attention_weights("log", K)))
-
-
-def test_the_documented_examples():
-    page = Path(__file__).parents[2] / "docs" / "methods" / "bounds.md"
-    text = page.read_text(encoding="utf-8").replace("```", "")
-    examples = doctest.DocTestParser().get_doctest(text, {}, page.name, page.name, 0)
-    result = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(examples)
-    assert result.attempted
-    assert not result.failed

@@ -1,8 +1,6 @@
-import doctest
 import math
 import random
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -101,12 +99,3 @@ def test_settings():
     assert MMR(field="f").why_idle(20) is None
     with pytest.raises(ValidationError, match="from 0 to 1"):
         MMR(field="f", lambda_=2)
-
-
-@pytest.mark.parametrize("page", ["mmr.md", "multinomial.md"])
-def test_the_documented_examples(page):
-    text = (Path(__file__).parents[2] / "docs" / "methods" / page).read_text(encoding="utf-8")
-    examples = doctest.DocTestParser().get_doctest(text.replace("```", ""), {}, page, page, 0)
-    result = doctest.DocTestRunner().run(examples)
-    assert result.attempted
-    assert not result.failed
