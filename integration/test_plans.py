@@ -106,10 +106,10 @@ def test_every_plan_gives_the_reference_response(cluster):
         for planner in (Forced(0), Forced(draw.choice([0, 4]), 45), Forced(None)):
             response, outcome, sent = run_search(cluster, target, coverage, body, planner)
             assert response == expected, (target, policy, body, planner.choice)
+            assert outcome.plan != "fallback" or "track_total_hits" in body, (policy, body)
             narrowed = [key for key in NARROWABLE if sent[-1].get(key) != body.get(key)]
             seen[outcome.plan, min(len(sent), 2), *narrowed] += 1
 
-    assert not any(plan == "fallback" for plan, *_ in seen)
     ways = [("page_first", 1), ("page_first", 2), ("page_first", 2, "query")]
     ways += [("shape_first", 2, key) for key in NARROWABLE]
     assert min(seen[way] for way in ways) >= 10, seen
@@ -125,9 +125,9 @@ def test_rescorers_that_read_documents_get_the_reference_response_from_a_shape(c
         assert outcome.name in ("reordered", "unchanged"), (body, expected["fairness"])
         response, outcome, _ = run_search(cluster, target, coverage, body, Forced(None))
         assert response == expected, (target, policy, body)
+        assert outcome.plan != "fallback" or "track_total_hits" in body, (policy, body)
         plans[outcome.plan] += 1
     assert plans["shape_first"] >= 10
-    assert not plans["fallback"]
 
 
 @pytest.mark.parametrize(
@@ -191,6 +191,44 @@ def test_writes_between_a_plans_requests_give_the_page_of_one_moment(cluster, ma
         plans[outcome.plan] += 1
         assert hits(response) in moments, (policy, body, planner.choice)
     assert plans["fallback"] >= 20, plans
+
+
+@pytest.mark.parametrize(("plan", "spare"), [("page", 0), ("shape", None)])
+def test_another_indexs_hit_cannot_pass_for_a_deleted_one(cluster, make_index, plan, spare):
+    people = [{"_id": str(n), "gender": "f" if n in (40, 50) else "m"} for n in range(100)]
+    names, planner = [f"t-twin-{plan}-{end}" for end in "ab"], Forced(spare)
+    body = {"from": 9, "size": 1}
+    target = ",".join(make_index(name, people, shards=1) for name in names)
+    rescorer = {"type": "bounds", "min_shares": {"women": 0.1}}
+    coverage = coverage_of(cluster, target, {"groups": WOMEN, "window": 60, "rescorer": rescorer})
+    before, _, sent = run_search(cluster, target, coverage, body, planner)
+    waits = count(2)
+
+    def delete_before_the_last_request():
+        if next(waits) == len(sent):
+            cluster.ok("DELETE", f"/{names[0]}/_doc/40?refresh")
+
+    after, *_ = run_search(cluster, target, coverage, body, planner, delete_before_the_last_request)
+    served = [(hit["_index"], hit["_id"]) for hit in hits(before) + hits(after)]
+    assert served == [(names[0], "40"), (names[0], "50")]
+
+
+@pytest.mark.usefixtures("opensearch_only")
+@pytest.mark.parametrize("counted", [False, True])
+def test_a_shape_that_an_indexs_pipeline_has_cut_is_not_trusted(cluster, counted):
+    # It collapses on a field of `_source`, and so leaves one of a shape's hits.
+    pipeline = {"response_processors": [{"collapse": {"field": "number"}}]}
+    cluster.ok("PUT", "/_search/pipeline/t-collapse", pipeline)
+    cluster.ok("PUT", "/t-one/_settings", {"index.search.default_pipeline": "t-collapse"})
+    try:
+        coverage = coverage_of(cluster, "t-one", exposure_policy(["t-one"]))
+        body = BY_MERIT | {"track_total_hits": counted}
+        response, *_ = run_search(cluster, "t-one", coverage, body, Forced(None))
+        assert response == run_search(cluster, "t-one", coverage, body, Reference)[0]
+        assert len(hits(response)) == 10
+    finally:
+        cluster.ok("PUT", "/t-one/_settings", {"index.search.default_pipeline": None})
+        cluster.ok("DELETE", "/_search/pipeline/t-collapse")
 
 
 def fetched_after_learning(cluster, policy, **paging):

@@ -29,7 +29,7 @@ def hold_order(job: Job, window: Sequence[Members], rows: Sequence[Row]) -> Exch
         return
     mode = "live" if is_enforced(policy, job.search) else "shadow"
     book = digest(f"{policy.name} {rescorer.level} {mode}".encode())
-    hits = _hashes(book, window[: job.window])
+    hits = _hashes(book, window)
     names = rescorer.accounts(hits, policy.groups)
     accounts = [n if isinstance(n, bytes) else digest(book, repr(n).encode()) for n in names]
     # The seed stands for the query and its viewer. Other indices give that query another list.

@@ -10,8 +10,8 @@ from msgspec import Raw
 from esfair.search import codec, matching
 from esfair.search.attributes import Row
 from esfair.search.codec import Members
+from esfair.search.documents import read_documents
 from esfair.search.exchange import Exchange, Fetch
-from esfair.search.features import read_features
 from esfair.search.job import Job
 from esfair.search.lookup import look_up_rows, refuse_if_kept_out_of_source, row_with_source
 from esfair.search.reasons import FailedError, Reason, SkippedError
@@ -59,12 +59,17 @@ def fetch_listing(job: Job, fetch: Fetch, *, is_first: bool) -> Exchange[Listing
             yield from look_up_rows(job, hits)  # shows whether an index's pipeline renamed ours
     indices = codec.value_of(b"[%b]" % b",".join([hit["_index"] for hit in hits]))
     rows = job.coverage.blank_outsiders(rows, indices)
-    if is_first and job.policy.rescorer.reads_documents:
-        have_source = returns_whole_source(job.search)
-        job.features = yield from read_features(job, hits[: job.window], have_source=have_source)
     if is_first and job.share_depth:
         job.matches = matching.among(job, rows[: job.share_depth])
     return Listing(response, hits, rows)
+
+
+def fetch_window(job: Job, size: int) -> Exchange[Listing]:
+    """The first `size` hits, which are at least the window, with all that the rescorer needs."""
+    listing = yield from fetch_listing(job, full_request(job, 0, size), is_first=True)
+    have_source = returns_whole_source(job.search)
+    yield from read_documents(job, listing.hits, listing.rows, have_source=have_source)
+    return listing
 
 
 def fetch_counted(job: Job, fetch: Fetch, *, is_first: bool) -> Exchange[Response]:

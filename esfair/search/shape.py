@@ -54,8 +54,8 @@ class Shape:
             raise IndexChangedError
 
 
-def fetch_shape(job: Job, *, is_first: bool) -> Exchange[Shape]:
-    """A search's first request also brings its totals, aggregations and suggestions."""
+def fetch_shape(job: Job, first: Response | None = None) -> Exchange[Shape]:
+    """Unless a `first` response has them, it also brings totals, aggregations and suggestions."""
     reader, rescorer = job.reader, job.policy.rescorer
     wanted: dict[str, object] = {"docvalue_fields": reader.doc_value_fields, _NUMBERING: True}
     if rescorer.reads_documents:
@@ -63,15 +63,16 @@ def fetch_shape(job: Job, *, is_first: bool) -> Exchange[Shape]:
     else:
         wanted["stored_fields"] = "_none_"
     fetch = with_only(full_request(job, 0, job.window), wanted)
-    response = yield from fetch_counted(
-        job, fetch if is_first else hits_only(fetch), is_first=is_first
-    )
+    fetch = hits_only(fetch) if first else fetch
+    response = yield from fetch_counted(job, fetch, is_first=not first)
     try:
         hits = codec.decode(response.ranking["hits"], _BARE_HITS)
     except ValueError:
         # A search pipeline has rewritten them, or the index keeps no sequence numbers.
         raise IndexChangedError from None
-    if response.is_partial or not min(job.window, response.total() or 0) <= len(hits) <= job.window:
+    # Only the total can tell a short list from one that an index's pipeline has cut.
+    is_whole = len(hits) == job.window or (first or response).total() == len(hits) < job.window
+    if response.is_partial or not is_whole:
         raise IndexChangedError
     row_from_fields = reader.row_from_fields
     rows = [row_from_fields(bytes(hit.fields)) for hit in hits]
@@ -83,10 +84,13 @@ def fetch_places(
     job: Job, shape: Shape, wanted: Sequence[int], held: dict[int, Members]
 ) -> Exchange[Response]:
     """Add to `held` the hits at some plain positions, however deep they lie."""
-    numbers = {shape.numbers[position] for position in wanted}
-    positions = [
-        p for p, number in enumerate(shape.numbers[: max(wanted) + 1]) if number in numbers
-    ]
+    last = max(wanted)
+    if shape.scores[last + 1 : last + 2] == [shape.scores[last]]:
+        # Should a hit vanish, one from further down could share its number and pass for it. The
+        # next hit would then come first, and give that away.
+        last += 1
+    numbers = {shape.numbers[position] for position in (*wanted, last)}
+    positions = [p for p, number in enumerate(shape.numbers[: last + 1]) if number in numbers]
     fetch = narrowed(full_request(job, 0, len(positions)), {"terms": {"_seq_no": sorted(numbers)}})
     adds_numbers = not job.search.mentions(frozenset({_NUMBERING}))
     if adds_numbers:

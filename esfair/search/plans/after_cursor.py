@@ -13,8 +13,7 @@ from esfair.search.decision import decide_on_window, scores_of
 from esfair.search.exchange import Answer, Exchange
 from esfair.search.follow_up import hits_only, ids_only
 from esfair.search.job import Job
-from esfair.search.ledger import hold_order
-from esfair.search.listing import Listing, fetch_listing, full_request
+from esfair.search.listing import Listing, fetch_listing, fetch_window, full_request
 from esfair.search.lookup import IndexChangedError
 from esfair.search.page import Page, page_from
 from esfair.search.reasons import Reason, SkippedError
@@ -32,9 +31,8 @@ def after_cursor(job: Job) -> Exchange[Page | Answer]:
     if isinstance(position, Answer):
         return position
 
-    listing = yield from fetch_listing(job, full_request(job, 0, job.window), is_first=True)
+    listing = yield from fetch_window(job, job.window)
     position = _follow(job, keys[position], _keys(listing.hits))
-    yield from hold_order(job, listing.hits, listing.rows)
     scores = scores_of(job, listing.hits)
     whole = decide_on_window(replace(job, start=0, size=job.window), listing.rows, scores)
     job = replace(job, start=whole.page.index(position) + 1)

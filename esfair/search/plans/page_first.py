@@ -23,7 +23,7 @@ def page_first(job: Job, head: Listing, asked: int, further: int) -> Exchange[Pa
     if decision is not None:
         return page_from(head, decision)
 
-    shape = yield from fetch_shape(job, is_first=False)
+    shape = yield from fetch_shape(job, head.response)
     shape.confirm(job, head, range(len(head.hits)))
     decision = decide_on_window(job, shape.rows, shape.scores)
     held = dict(enumerate(head.hits))

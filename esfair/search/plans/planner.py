@@ -1,6 +1,6 @@
 """Choose how to fetch each page, from what the policy's recent searches needed.
 
-The choice changes only the cost: every plan gives the same response.
+The choice changes only the cost: every plan gives the same page.
 """
 
 from collections import deque
