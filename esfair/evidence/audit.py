@@ -119,7 +119,7 @@ class _Trial:
     def _forms(self, body: Body) -> list[Body]:
         """Reading documents is much of the cluster's work, so first try to do without them."""
         rescorer = self.policy.rescorer
-        if rescorer.reads_documents or rescorer.keeps_ledger or body.keys() - _RANKING_ONLY:
+        if rescorer.reads_documents or body.keys() - _RANKING_ONLY:
             return [body]
         return [body | {"stored_fields": "_none_"}, body]
 

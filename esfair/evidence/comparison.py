@@ -9,15 +9,8 @@ from esfair.cluster.caller import Caller
 from esfair.cluster.catalog import Catalog
 from esfair.cluster.direct import search_directly
 from esfair.cluster.upstream import UpstreamError
-from esfair.measures.multinomial import cached_test
-from esfair.measures.ranked_fairness import cached_table
 from esfair.policy.policy import Policy
-from esfair.rescorers.base import Candidates, Context, Figures, Membership
-from esfair.rescorers.bounds import Bounds
-from esfair.rescorers.fair import Fair
-from esfair.rescorers.lottery import draw
-from esfair.rescorers.prefixes.impact import Rounding, owed_share
-from esfair.rescorers.prefixes.limits import limits_of_shares
+from esfair.rescorers.base import Candidates, Context, Membership
 from esfair.search import codec
 from esfair.search.attributes import values_at
 from esfair.search.flow import ANNOTATION_KEY, Reply
@@ -139,7 +132,7 @@ def _comparison(policy: Policy, target: str, reply: Reply) -> Comparison:
         hits=[_hit(served[position], job.sorted_by_score) for position in range(len(order))],
         order=order,
         annotation=response[ANNOTATION_KEY] | {"revision": policy.revision},
-        minimums=_minimums(policy, decision.placement.figures, context),
+        minimums=policy.rescorer.minimums(context),
         total=response["hits"].get("total", {}).get("value"),
         candidates=decision.candidates,
         context=context,
@@ -150,30 +143,3 @@ def _hit(hit: Mapping[str, Any], is_scored: bool) -> Hit:
     score = hit.get("_score") if is_scored else None
     source, explanation = hit.get("_source", {}), hit.get("_explanation")
     return Hit(hit.get("_id", ""), hit["_index"], score, source, explanation)
-
-
-def _minimums(
-    policy: Policy, figures: Mapping[str, Figures], context: Context
-) -> dict[str, Sequence[int]]:
-    rescorer, k = policy.rescorer, policy.k
-    if not isinstance(rescorer, Fair | Bounds):
-        return {}
-    targets = {name: float(figures[name]["target"] or 0) for name in rescorer.named_groups()}
-    if isinstance(rescorer, Bounds):
-        if rescorer.impact_ratio is None:
-            return {name: limits_of_shares(k, share, 1.0).floors for name, share in targets.items()}
-        counts, total = context.matches.members, context.matches.total
-        rounding = Rounding(
-            [owed_share(rescorer.impact_ratio, counts[g], total) for g in targets], k
-        )
-        drawn = rounding.limits(draw(rounding.draws(), context.seed))
-        return {name: limits.floors for name, limits in zip(targets, drawn, strict=True)}
-
-    tested = {name: share for name, share in targets.items() if 0 < share < 1}
-    test = (rescorer.alpha, rescorer.adjust)
-    tables: Sequence[Sequence[int]]
-    if len(targets) > 1:
-        tables = cached_test(k, tuple(tested.values()), *test).floors
-    else:
-        tables = [cached_table(k, share, *test) for share in tested.values()]
-    return dict.fromkeys(targets, (0,) * k) | dict(zip(tested, tables, strict=True))

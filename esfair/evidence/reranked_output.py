@@ -8,8 +8,6 @@ import numpy as np
 
 from esfair.evidence.reranking import RankedList
 from esfair.policy.policy import Policy
-from esfair.rescorers.deltr import Deltr
-from esfair.rescorers.mmr import MMR
 from esfair.tables import Table
 from esfair.tables.cells import csv_lines
 
@@ -54,7 +52,7 @@ def summary(policy: Policy, lists: Sequence[RankedList]) -> Iterator[str]:
             f"  {name}: {before:,} of the top {places:,} places before, {after:,} after, "
             f"{unknown:,} unknown{own}"
         )
-    if not isinstance(policy.rescorer, Deltr | MMR):  # these have no constraint to meet
+    if policy.rescorer.has_constraint:
         yield f"  {_verdict(lists)}"
     if ndcgs := [ranked.ndcg for ranked in lists if ranked.ndcg is not None]:
         yield f"  {'Mean ' if queries else ''}NDCG against the plain order: {fmean(ndcgs):.4f}"

@@ -42,6 +42,7 @@ class Amortized(Rescorer):
     """
 
     name: ClassVar[str] = "amortized"
+    has_constraint: ClassVar[bool] = False
     keeps_ledger: ClassVar[bool] = True
 
     min_ndcg: float = 0.9

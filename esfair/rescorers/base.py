@@ -94,7 +94,8 @@ class Rescorer(BaseModel):
 
     name: ClassVar[str]  # the policy's `type`
     needs_scores: ClassVar[bool] = True
-    keeps_ledger: ClassVar[bool] = False
+    has_constraint: ClassVar[bool] = True  # on groups' places, which an order meets or misses
+    keeps_ledger: ClassVar[bool] = False  # only `Amortized` and its subclasses can
 
     @property
     def needs_window(self) -> bool:
@@ -127,6 +128,10 @@ class Rescorer(BaseModel):
 
     def least_shares(self) -> Mapping[str, float | str]:
         """The share that each group is to have, as a number or as `"matching"`."""
+        return {}
+
+    def minimums(self, context: Context) -> Mapping[str, Sequence[int]]:
+        """How many hits of a group each top 1 to k must hold, for explaining a move."""
         return {}
 
     def matching_groups(self) -> tuple[str, ...]:

@@ -102,21 +102,17 @@ class Bounds(Rescorer):
     def rank(self, candidates: Candidates, context: Context) -> Placement | None:
         if not candidates.complete and (self.needs_window or candidates.count < context.wanted):
             return None
-        names, matches = self.named_groups(), context.matches
+        names, rounding = self.named_groups(), self._rounding(context)
+        limits = self._limits(context, rounding)
         if self.impact_ratio is None:
-            shares = [self._shares(group, matches) for group in names]
-            limits = [limits_of_shares(context.k, *pair) for pair in shares]
-            return self._place(candidates, context, [least for least, _ in shares], limits)
+            targets = [self._shares(group, context.matches)[0] for group in names]
+            return self._place(candidates, context, targets, limits)
 
-        owed = [owed_share(self.impact_ratio, matches.members[g], matches.total) for g in names]
-        rounding = Rounding(owed, context.k)
-        draws = rounding.draws()
-        limits = rounding.limits(draw(draws, context.seed))
         # The owed share would give away a small group's exact count among the matches.
         placement = self._place(candidates, context, [self.impact_ratio] * len(names), limits)
-        if placement is not None and candidates.complete:
+        if placement and rounding and candidates.complete:
             placement.lottery = Outcomes(
-                draws,
+                rounding.draws,
                 lambda drawn: (
                     self._solve(candidates, context.attention, rounding.limits(drawn)).top
                 ),
@@ -131,6 +127,12 @@ class Bounds(Rescorer):
 
     def least_shares(self) -> Mapping[str, Bound]:
         return self.min_shares
+
+    def minimums(self, context: Context) -> Mapping[str, Sequence[int]]:
+        pairs = zip(
+            self.named_groups(), self._limits(context, self._rounding(context)), strict=True
+        )
+        return {group: limits.floors for group, limits in pairs}
 
     def matching_groups(self) -> tuple[str, ...]:
         return tuple(
@@ -158,6 +160,19 @@ class Bounds(Rescorer):
             f"Every top {k} is within these shares once they are rounded to whole hits, so no hit "
             "can move: raise k or min_shares, lower max_shares, or use impact_ratio."
         )
+
+    def _limits(self, context: Context, rounding: Rounding | None) -> Sequence[Limits]:
+        if rounding:
+            return rounding.limits(draw(rounding.draws, context.seed))
+        shares = [self._shares(group, context.matches) for group in self.named_groups()]
+        return [limits_of_shares(context.k, *pair) for pair in shares]
+
+    def _rounding(self, context: Context) -> Rounding | None:
+        if (ratio := self.impact_ratio) is None:
+            return None
+        counts, total = context.matches.members, context.matches.total
+        owed = [owed_share(ratio, counts[group], total) for group in self.named_groups()]
+        return Rounding(owed, context.k)
 
     def _shares(self, group: str, matches: Matches) -> tuple[float, float]:
         def resolve(shares: Mapping[str, Bound], unbounded: float) -> float:

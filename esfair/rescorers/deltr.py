@@ -31,6 +31,7 @@ class Deltr(Rescorer):
     """
 
     name: ClassVar[str] = "deltr"
+    has_constraint: ClassVar[bool] = False
 
     model: Model
 

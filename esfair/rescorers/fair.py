@@ -7,7 +7,15 @@ from pydantic import field_validator
 
 from esfair.measures.multinomial import MultinomialTest, cached_test
 from esfair.measures.ranked_fairness import cached_table, fair_p_value, first_unmet
-from esfair.rescorers.base import Candidates, Context, Figures, Membership, Placement, Rescorer
+from esfair.rescorers.base import (
+    Candidates,
+    Context,
+    Figures,
+    Matches,
+    Membership,
+    Placement,
+    Rescorer,
+)
 from esfair.rescorers.multinomial import MOST_GROUPS, check_size, place, resolve_shares
 from esfair.rescorers.settings import as_number
 from esfair.rescorers.shares import MATCHING, Share
@@ -65,8 +73,7 @@ class Fair(Rescorer):
             return None
         if len(self.shares) > 1:
             return self._rank_jointly(candidates, context)
-        [(group, target)] = self.shares.items()
-        share = context.matches.share(group) if isinstance(target, str) else target
+        group, share = self._only_target(context.matches)
         table = self._table(context.k, share)
         members = candidates.groups[group]
         minimums = table[: min(context.wanted, candidates.count)]
@@ -97,6 +104,14 @@ class Fair(Rescorer):
 
     def least_shares(self) -> Mapping[str, Share]:
         return self.shares
+
+    def minimums(self, context: Context) -> Mapping[str, Sequence[int]]:
+        if len(self.shares) == 1:
+            group, share = self._only_target(context.matches)
+            return {group: self._table(context.k, share)}
+        tested = _testable(resolve_shares(self.shares, context.matches))
+        floors = self._joint_test(context.k, tuple(tested.values())).floors
+        return dict.fromkeys(self.shares, (0,) * context.k) | dict(zip(tested, floors, strict=True))
 
     def matching_groups(self) -> tuple[str, ...]:
         return tuple(group for group, share in self.shares.items() if share == MATCHING)
@@ -131,9 +146,13 @@ class Fair(Rescorer):
             "test, so no hit can move: raise k, the share or alpha."
         )
 
+    def _only_target(self, matches: Matches) -> tuple[str, float]:
+        [(group, share)] = self.shares.items()
+        return group, matches.share(group) if isinstance(share, str) else share
+
     def _rank_jointly(self, candidates: Candidates, context: Context) -> Placement | None:
         targets = resolve_shares(self.shares, context.matches)
-        tested = {group: share for group, share in targets.items() if 0 < share < 1}
+        tested = _testable(targets)
         test = self._joint_test(context.k, tuple(tested.values()))
         placement = place(test, list(tested), candidates, context)
         if placement:
@@ -148,6 +167,10 @@ class Fair(Rescorer):
     def _table(self, k: int, share: float) -> tuple[int, ...]:
         # A matching share of 0 or 1 leaves nobody to lift, or nobody to lift them over.
         return cached_table(k, share, self.alpha, self.adjust) if 0 < share < 1 else (0,) * k
+
+
+def _testable(targets: Mapping[str, float]) -> dict[str, float]:
+    return {group: share for group, share in targets.items() if 0 < share < 1}
 
 
 def _fill(members: Membership, minimums: Sequence[int]) -> tuple[list[int], int | None]:

@@ -31,6 +31,7 @@ class MMR(Rescorer):
     model_config = ConfigDict(populate_by_name=True, serialize_by_alias=True)
 
     name: ClassVar[str] = "mmr"
+    has_constraint: ClassVar[bool] = False
 
     field: str = Field(min_length=1)
     lambda_: float = Field(default=0.5, alias="lambda")

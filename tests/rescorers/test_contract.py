@@ -30,9 +30,7 @@ SETTINGS = {
         }
     },
 }
-# These reorder whatever the groups' places, and promise no share.
-UNCONSTRAINED = {"mmr", "deltr", "amortized"}
-CONSTRAINED = [case for case in SETTINGS if case.split(",")[0] not in UNCONSTRAINED]
+CONSTRAINED = [case for case in SETTINGS if RESCORERS[case.split(",")[0]].has_constraint]
 K = 10
 
 

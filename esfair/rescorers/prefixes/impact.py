@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import cached_property
 from itertools import pairwise
 
 from esfair.rescorers.prefixes.limits import Limits, exact
@@ -34,6 +35,7 @@ class Rounding:
             for top, bottom in map(Fraction.as_integer_ratio, shares)
         ]
 
+    @cached_property
     def draws(self) -> list[tuple[float, list[int]]]:
         """Each group's head start, in parts, for each draw that differs, with its chance."""
         count = len(self._parts_owed)
