@@ -122,6 +122,8 @@ def test_what_was_not_measured_never_passes_in_silence(esfair):
     )
     assert esfair("audit", "--max-unmeasured", 2, queries=queries, template=None).exit_code == 0
     assert esfair("audit", queries=["nobody"]).exit_code == 1
+    partly = esfair("audit", queries=["sql", "nobody"])
+    assert "matched nothing: 1, such as 'nobody'" in partly.stderr
     assert esfair("audit", "--index", "t-audit-absent").exit_code == 1
     assert esfair("audit", policy=fair_policy(["t-audit-none*"])).exit_code == 1
     uncovered = esfair("audit", "--index", INDEX, policy=fair_policy(["t-audit-none*"]))
@@ -186,6 +188,7 @@ def test_tune_fetches_each_window_once_and_prints_the_policy_it_measured(esfair,
     ("setting", "values", "message"),
     [
         ("alhpa", "0.1", "did you mean 'alpha'"),
+        ("k", "10,20", "Only its rescorer's keys can be tuned"),
         ("shares", "0.1", "--setting shares.women"),
         ("shares.women", "0.5,7", "With shares.women: 7 the policy is not valid"),
         ("alpha", "0.1:0.2:0", "Write --values like"),
@@ -203,3 +206,9 @@ def test_a_group_that_is_only_measured_does_not_decide_the_tuning(esfair):
     chosen = esfair("tune", *sweep, policy=policy).stdout
     assert chosen == esfair("tune", *sweep, "--group", "women", policy=policy).stdout
     assert chosen != esfair("tune", *sweep, "--group", "best", policy=policy).stdout
+
+
+@pytest.mark.parametrize(("share", "is_useless"), [(0.01, True), (0.5, False)])
+def test_tune_says_when_its_choice_is_no_better_than_the_plain_order(esfair, share, is_useless):
+    result = esfair("tune", "--setting", "shares.women", "--values", share, "--min-ndcg", 0.5)
+    assert ("no nearer to 1" in result.stderr) == is_useless

@@ -82,7 +82,8 @@ def test_sniffing_gives_the_name_that_the_client_used(proxy, path):
 def test_the_javascript_client(proxy, fair_ids, require, tmp_path):
     require(shutil.which("npm"), "Node.js is not installed")
     install = ["npm", "install", "--no-audit", "--no-fund", "--prefix", tmp_path]
-    subprocess.run([*install, "@elastic/elasticsearch@8"], check=True, capture_output=True)
+    npm = subprocess.run([*install, "@elastic/elasticsearch@8"], capture_output=True, text=True)
+    require(npm.returncode == 0, f"npm could not install the client: {npm.stderr[-500:]}")
     application = shutil.copy(APPLICATIONS / "application.js", tmp_path)
     command = ["node", application, proxy.url, json.dumps(QUERY["query"])]
     result = json.loads(subprocess.check_output(command, cwd=tmp_path, timeout=60))

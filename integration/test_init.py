@@ -106,6 +106,19 @@ def test_only_what_the_user_left_open_is_a_guess(init, path, index, field, value
     assert ("GUESS" in path.read_text()) == (not values)
 
 
+def test_the_group_can_be_named(init, path):
+    refused = init(MAIN, "--group", "hits")
+    assert (refused.exit_code, refused.stderr.startswith("--group")) == (2, True), refused.stderr
+    init(MAIN, "--group", "women")
+    [policy] = load_config(path).policies.values()
+    assert (list(policy.groups), policy.rescorer.shares) == (["women"], {"women": "matching"})
+
+
+def test_a_w_means_women_only_in_a_field_about_gender(init, make_index, path):
+    init(make_index("t-init-race", [{"race": race} for race in "WWWB"], {}))
+    assert checked_group(path) == {"field": "race", "values": ("B",)}
+
+
 def test_values_and_names_from_the_cluster_stay_text(init, path):
     result = init(ODD)
     group = checked_group(path)

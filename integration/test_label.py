@@ -108,6 +108,11 @@ def test_the_command(cluster, tmp_path):
     assert label["ingredients"]["attributes"][0]["name"] == "merit"
     before, after = (order["fairness"][0]["tests"]["pairs_above"] for order in label["orders"])
     assert before < after
+    template = json.dumps(QUERY).replace("python java", "{{query}}")
+    filled = run("--body", template, "--query", "python java", "--format", "json")
+    assert json.loads(filled.stdout) == label
+    assert run("--body", template).exit_code == 2
+    assert run("--body", json.dumps(QUERY), "--query", "sql").exit_code == 2
     page = tmp_path / "label.html"
     assert run("--query", "python", "--name", "team", "-o", str(page)).exit_code == 0
     assert "<li>team-" in page.read_text()

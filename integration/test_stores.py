@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager, closing, contextmanager
 
 import pytest
 
+from esfair.extras import MissingExtraError
 from esfair.policy.loader import ConfigError, build_config
 from esfair.rescorers.equity.accounts import Account
 from esfair.search.ledger_steps import NO_RECORD, Found, Read, StoreError, Swap, Write
@@ -257,5 +258,5 @@ def test_a_malformed_url_is_refused_without_its_password(url):
 async def test_a_missing_client_library_is_explained(monkeypatch):
     monkeypatch.delitem(sys.modules, "esfair.state.redis")
     monkeypatch.setitem(sys.modules, "redis.asyncio", None)
-    with pytest.raises(UnusableStoreError, match="needs the redis extra"):
+    with pytest.raises(MissingExtraError, match=r"redis extra.* pip install 'redis>="):
         await check_store(config_with("redis://unused"))

@@ -1,5 +1,6 @@
 """What holds for every command."""
 
+import os
 import socket
 import subprocess
 import sys
@@ -103,6 +104,17 @@ def test_wrong_input_gives_2_and_an_outside_cause_1(command, port):
     assert status(failing) == 1
 
 
+@pytest.mark.parametrize("arguments", ["rerank t.csv --score score", "check --offline"])
+def test_a_reader_that_has_gone_is_no_failure(arguments, tmp_path):
+    (tmp_path / "p.yml").write_text(f"upstream: http://127.0.0.1:1{POLICIES}")
+    (tmp_path / "t.csv").write_text("sex,score\nf,1\nm,2")
+    reading, writing = os.pipe()
+    os.close(reading)
+    line = [sys.executable, "-m", "esfair", *arguments.split(), "--config", "p.yml"]
+    with os.fdopen(writing) as pipe:
+        assert subprocess.call(line, cwd=tmp_path, stdout=pipe, stderr=pipe, timeout=60) == 0
+
+
 def test_the_version_is_the_package_s():
     result = run("--version")
     assert (result.exit_code, result.stdout) == (0, f"esfair {esfair.__version__}\n")
@@ -146,7 +158,7 @@ def test_a_table_needs_only_the_policies(command, other):
 def test_a_missing_extra_is_an_outside_cause(monkeypatch):
     monkeypatch.setitem(sys.modules, "python_calamine", None)
     result = run("label t.xlsx --score score")
-    assert (result.exit_code, ".[excel]" in result.stderr) == (1, True)
+    assert (result.exit_code, "pip install 'python-calamine" in result.stderr) == (1, True)
 
 
 def test_a_command_has_a_read_time_out_even_if_the_proxy_has_none():

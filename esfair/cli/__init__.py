@@ -18,6 +18,7 @@ from esfair.cli.schema import schema
 from esfair.cli.serve import serve
 from esfair.cli.train import train
 from esfair.cli.tune import tune
+from esfair.extras import MissingExtraError
 from esfair.files import OutputError
 
 app = typer.Typer(
@@ -42,7 +43,7 @@ for command in (
     schema,
 ):
     # Any of them can meet a full disk, or need an extra that is not installed.
-    app.command()(failing(OutputError, OSError, ModuleNotFoundError)(command))
+    app.command()(failing(OutputError, OSError, MissingExtraError)(command))
 
 
 def _print_version(is_asked: bool) -> None:

@@ -79,6 +79,9 @@ def is_complete(audit: "Audit", allowed: int) -> bool:
             tell(f"  {label[:80]!r}: {why}")
         if len(audit.unmeasured) > _MOST_LISTED:
             tell(f"  and {len(audit.unmeasured) - _MOST_LISTED:,} more queries")
+    if audit.matchless:
+        examples = ", ".join(repr(label[:80]) for label in sorted(audit.matchless)[:_MOST_LISTED])
+        tell(f"Queries that matched nothing: {len(audit.matchless):,}, such as {examples}.")
     groups = audit.figures.groups
     for name, group in groups.items():
         if group.uncounted_searches:

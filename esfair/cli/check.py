@@ -11,7 +11,7 @@ import typer
 
 from esfair.cli.credentials import UserOption, credential_headers
 from esfair.cli.options import ConfigOption
-from esfair.cli.output import FAILED
+from esfair.cli.output import FAILED, say, show
 from esfair.cluster.inspection.findings import Chapter, Finding, Level, counted
 from esfair.terminal import printable
 
@@ -39,7 +39,7 @@ def check(
     settings = load_config(config)
     headers = None if offline else Headers(credential_headers(user))
     levels = asyncio.run(_print_chapters(_chapters(settings, headers)))
-    typer.echo(f"{counted(levels['error'], 'error')}, {counted(levels['warning'], 'warning')}.")
+    say(f"{counted(levels['error'], 'error')}, {counted(levels['warning'], 'warning')}.")
     raise typer.Exit(FAILED if levels["error"] else 0)
 
 
@@ -63,11 +63,8 @@ async def _chapters(config: "Config", headers: "Headers | None") -> AsyncIterato
 async def _print_chapters(chapters: AsyncIterator[Chapter]) -> Counter[Level]:
     levels: Counter[Level] = Counter()
     async for chapter in chapters:
-        typer.secho(chapter.title, bold=True)
-        for finding in chapter.findings:
-            levels[finding.level] += 1
-            typer.echo(_line(finding))
-        typer.echo()
+        levels.update(finding.level for finding in chapter.findings)
+        show(typer.style(chapter.title, bold=True), *map(_line, chapter.findings), "")
     return levels
 
 

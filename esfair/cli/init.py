@@ -27,6 +27,9 @@ def init(
             help="A value of the group, or for numbers a bound such as '>=50'. Repeat for several.",
         ),
     ] = None,
+    group: Annotated[
+        str, typer.Option(metavar="NAME", help="The group's name in the policy and in reports.")
+    ] = "protected",
     output: Annotated[
         Path | None, output_option(help="A new file, in place of standard output.")
     ] = None,
@@ -53,9 +56,10 @@ def init(
         stop(escaped(f"{output} exists, and is never overwritten. Give another --output."))
     refuse_bad_output(output, [])
     try:
-        settings = with_read_timeout(settings_for(index, upstream, ca_file))
+        settings = with_read_timeout(settings_for(index, group, upstream, ca_file))
     except ConfigError as error:
-        stop(str(error).replace("policies.main.indices", "INDEX"))
+        told = str(error).replace("policies.main.indices", "INDEX")
+        stop(told.replace("policies.main.groups.", "--group "))
     refuse_bad_certificates(settings)
     headers = Headers(credential_headers(user))
     with failing(NoProposalError):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import NoReturn
+from typing import NoReturn, TextIO
 
 import typer
 
@@ -22,10 +22,19 @@ def say(*lines: str) -> None:
     write_result(None, map(printable, lines))
 
 
+def show(*lines: str) -> None:
+    """To standard output, with their colours. Any users' text in them must be printable already."""
+    with _writing():
+        typer.echo("\n".join(lines))
+
+
 def tell(*lines: str) -> None:
     """To standard error, which leaves standard output to the result."""
-    for line in lines:
-        typer.echo(printable(line), err=True)
+    try:
+        for line in lines:
+            typer.echo(printable(line), err=True)
+    except BrokenPipeError:
+        _discard(sys.stderr)
 
 
 def stop(message: object, status: int = BAD_INPUT) -> NoReturn:
@@ -56,11 +65,21 @@ def write_result(output: Path | None, blocks: Iterable[str]) -> None:
     if output:
         write_atomically(output, blocks)
         return
-    try:
+    with _writing():
         for block in blocks:
             shown = "\n".join(map(printable, block.split("\n"))) if sys.stdout.isatty() else block
             typer.echo(shown.encode())  # UTF-8 under any locale
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes on exit
+        _discard(sys.stdout)
         if not isinstance(error, BrokenPipeError):  # as after `| head`, which is no failure
             raise OutputError(f"Cannot write to standard output: {error.strerror}.") from None
+
+
+def _discard(stream: TextIO) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # Python flushes it on exit

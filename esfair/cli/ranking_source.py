@@ -41,7 +41,7 @@ QueryOption = Annotated[
     search_option(metavar="TEXT", help="Words to search for, by default in every field."),
 ]
 BodyOption = Annotated[
-    str | None, search_option(metavar="JSON", help="Or a search body: JSON, a file of it, or -.")
+    str | None, search_option(metavar="JSON", help="A search body or template: JSON, a file, or -.")
 ]
 ViewerOption = Annotated[
     str | None, search_option(metavar="NAME", help="Whose draw to show, if the order is random.")
@@ -86,9 +86,9 @@ def chosen_policy(path: Path | None, name: str | None) -> tuple["Config", "Polic
 def search_body(
     query: str | None, fields: Sequence[str] | None, body: str | None
 ) -> dict[str, Any]:
-    from esfair.search.words import words_query
+    from esfair.search.words import filled, placeholders, words_query
 
-    if (query is None) == (body is None):
+    if query is None and body is None:
         stop("Say what to search for: with either --query TEXT or --body JSON.")
     if body is None:
         return {"query": words_query(query or "", fields)}
@@ -105,7 +105,11 @@ def search_body(
         stop(f"--body is not JSON: {error}.")
     if not isinstance(search, dict):
         stop('--body must be a JSON object, such as {"query": {"match_all": {}}}.')
-    return search
+    if query is None and "query" in placeholders(search):
+        stop('--body is a template: give the words for its "{{query}}" with --query.')
+    if query is not None and placeholders(search) != {"query"}:
+        stop('With --query, --body must have "{{query}}" to put it in, and no other placeholder.')
+    return search if query is None else filled(search, {"query": query})
 
 
 def searched(

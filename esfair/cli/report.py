@@ -42,6 +42,8 @@ def write_report(found: "Report", format: Format | None, output: Path | None) ->
     from esfair.evidence.report import render
 
     write_result(output, [render(found, format or Format.of(output)).removesuffix("\n")])
+    if output:
+        tell(f"Wrote {output}.")
 
 
 def report(

@@ -87,11 +87,13 @@ def tune(
 
     points = [Point(value, audit.figures, files[value]) for value, audit in audits.items()]
     chosen = next((point for point in points if point.value == choose), None)
+    # A group that is only measured may be far from parity whatever the setting.
+    tuned_for = group or tuned.rescorer.named_groups() or groups
     if min_ndcg is not None:
-        # A group that is only measured may be far from parity whatever the setting.
-        tuned_for = group or tuned.rescorer.named_groups() or groups
-        chosen = nearest_parity(points, list(tuned_for), min_ndcg)
+        chosen = nearest_parity(points, tuned_for, min_ndcg)
     _print_table(setting, points, groups, chosen)
+    if chosen and not chosen.beats_plain_order(tuned_for):
+        tell(f"With {setting}: {chosen.value} the ratio is no nearer to 1 than in the plain order.")
     if output:
         write_atomically(output, [render_sweep(tuned.name, setting, points, groups, chosen)])
     if chosen:

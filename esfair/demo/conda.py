@@ -11,8 +11,8 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 
-from esfair.demo.errors import DemoError
 from esfair.demo.processes import child_process
+from esfair.extras import MissingExtraError
 
 COMPLETE = ".complete"
 
@@ -33,10 +33,7 @@ def install(*specs: str, progress: Callable[[str], None] = lambda _: None) -> Pa
         return prefix
     wanted = " and ".join(specs)
     if find_spec("rattler") is None:
-        raise DemoError(
-            f"Installing {wanted} needs the demo extra. "
-            'In the esfair folder, run: pip install ".[demo]"'
-        )
+        raise MissingExtraError(f"Installing {wanted}", "demo")
     progress(f"Installing {wanted} from conda-forge into {prefix} (first run only)")
     # In a child, because rattler's native threads go on writing after an interrupt.
     command = [sys.executable, "-m", __name__, str(prefix), *specs]

@@ -63,6 +63,7 @@ class Audit:
     report: Report
     figures: Figures
     unmeasured: Counter[tuple[str, str]]  # searches by their query's label and why
+    matchless: set[str]  # the labels of queries that matched nothing
 
 
 class _WholeWindow(Planner):
@@ -97,6 +98,7 @@ class _Trial:
     catalog: Catalog
     records: BinaryIO
     unmeasured: Counter[tuple[str, str]] = field(default_factory=Counter)
+    matchless: set[str] = field(default_factory=set)
 
     async def search(self, caller: Caller, plan: Plan, query: Query) -> None:
         rescorer, body = self.policy.rescorer, {"size": plan.size, **query.body}
@@ -115,6 +117,8 @@ class _Trial:
             if outcome.decision is None:
                 why = outcome.left_plain or "Its page lies past the policy's window."
                 self.unmeasured[query.label, str(why)] += 1
+            elif not outcome.decision.candidates.count:
+                self.matchless.add(query.label)
 
     def _forms(self, body: Body) -> list[Body]:
         """Reading documents is much of the cluster's work, so first try to do without them."""
@@ -144,7 +148,7 @@ def run_audits(
         trials = asyncio.run(_run(config, policies, plan, Path(folder), advance))
         reports = [build_report([Path(trial.records.name)], source=source) for trial in trials]
     return [
-        Audit(report, report.policies[trial.policy.name], trial.unmeasured)
+        Audit(report, report.policies[trial.policy.name], trial.unmeasured, trial.matchless)
         for report, trial in zip(reports, trials, strict=True)
     ]
 

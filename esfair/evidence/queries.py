@@ -1,18 +1,16 @@
 """A file of queries, as labelled search bodies."""
 
 import json
-import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from esfair.search.words import words_query
+from esfair.search.words import filled, placeholders, words_query
 from esfair.tables import Table, TableError, read_table, read_text
 
 DEFAULT_COLUMN = "query"
 _JSON_LINES = (".ndjson", ".jsonl", ".json")
-_PLACEHOLDER = re.compile(r"\{\{\s*(.+?)\s*\}\}")
 _MARKS_OF_A_SEARCH = ("query", "knn", "retriever")
 
 Body = dict[str, Any]
@@ -80,7 +78,7 @@ class QueryFile:
         text = table.columns[table.find(self.column or DEFAULT_COLUMN)]
         columns = {
             name: text if name == DEFAULT_COLUMN else table.columns[table.find(name)]
-            for name in _placeholders(template)
+            for name in placeholders(template)
         }
         for note in table.notes:
             tell(note)
@@ -88,7 +86,7 @@ class QueryFile:
             tell(f"{table.source}: rows with no query were left out: {blank:,}.")
         rows = [{name: cells[n] for name, cells in columns.items()} for n in range(len(table))]
         return [
-            Query(label, _filled(template, row))
+            Query(label, filled(template, row))
             for label, row in zip(text, rows, strict=True)
             if label
         ]
@@ -97,7 +95,7 @@ class QueryFile:
         if self.template is None:
             return {"query": words_query("{{query}}", self.fields)}
         template = _json_object(read_text(self.template), str(self.template))
-        if not _placeholders(template):
+        if not placeholders(template):
             raise QueriesError(f'{self.template} has no "{{{{query}}}}" to put each query in.')
         return template
 
@@ -127,19 +125,3 @@ def _is_search(body: Body) -> bool:
 def _labelled(body: Body) -> Query:
     label = body.pop("label", None) or body.get("query") or body
     return Query(label if isinstance(label, str) else json.dumps(label, ensure_ascii=False), body)
-
-
-def _placeholders(node: Any) -> set[str]:
-    if isinstance(node, str):
-        return set(_PLACEHOLDER.findall(node))
-    children = node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
-    return {name for child in children for name in _placeholders(child)}
-
-
-def _filled(node: Any, row: Mapping[str, str]) -> Any:
-    """Text goes into strings that are already parsed, so no quote in it can alter the search."""
-    if isinstance(node, str):
-        return _PLACEHOLDER.sub(lambda found: row[found[1]], node)
-    if isinstance(node, dict):
-        return {key: _filled(child, row) for key, child in node.items()}
-    return [_filled(child, row) for child in node] if isinstance(node, list) else node

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 import yaml
 
 from esfair.policy.document import Document
+from esfair.policy.policy import Policy
 from esfair.policy.syntax import compose
 
 MOST_VALUES = 50
@@ -80,6 +81,8 @@ def policy_files(
 
 def _assign(rescorer: dict[str, Any], setting: str, value: str) -> None:
     key, dot, group = setting.removeprefix("rescorer.").partition(".")
+    if key in Policy.model_fields.keys() - {"groups"}:  # a rescorer may have its own `groups`
+        raise SweepError(f"{key} is a key of the policy. Only its rescorer's keys can be tuned.")
     current = rescorer.get(key)
     if not dot and isinstance(current, dict):
         example = f"{key}.{next(iter(current), 'GROUP')}"

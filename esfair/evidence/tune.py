@@ -22,12 +22,16 @@ class Point:
     def ratio(self, group: str) -> float | None:
         return impact_ratio(self.figures, group)
 
-    def parity(self, groups: Sequence[str]) -> float | None:
+    def parity(self, groups: Sequence[str], *, plain: bool = False) -> float | None:
         """From 0 to 1, for the group that is furthest from equal selection rates, either way."""
-        ratios = [ratio for ratio in map(self.ratio, groups) if ratio is not None]
+        found = [impact_ratio(self.figures, group, plain=plain) for group in groups]
+        ratios = [ratio for ratio in found if ratio is not None]
         if len(ratios) < len(groups):
             return None
         return min(ratio if ratio <= 1 else 1 / ratio for ratio in ratios)
+
+    def beats_plain_order(self, groups: Sequence[str]) -> bool:
+        return (self.parity(groups) or 0) > (self.parity(groups, plain=True) or 0)
 
 
 def nearest_parity(points: Sequence[Point], groups: Sequence[str], floor: float) -> Point | None:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from esfair.cluster.node import client_tls
 from esfair.evidence.log.opening import prepare_log
+from esfair.extras import MissingExtraError
 from esfair.policy.config import Config
 from esfair.policy.mistakes import ConfigError
 from esfair.proxy.sockets import server_tls
@@ -21,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 class PolicyFile:
     def __init__(self, path: Path, read: Callable[[Path], Config]) -> None:
-        """Raises ConfigError."""
+        """Raises ConfigError or MissingExtraError."""
         self._path = path
         self._read = read
         self._seen = self._tried = self._stamp()
@@ -43,7 +44,7 @@ class PolicyFile:
                 key: value for key, value in fixed.items() if getattr(config, key, None) != value
             }
             self.config = _prepared(config.model_copy(update=changed))
-        except ConfigError as error:
+        except (ConfigError, MissingExtraError) as error:
             mistakes = str(error).splitlines()
             logger.error(
                 "The policy file is refused; the old one stays", extra={"mistakes": mistakes}

@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from esfair.extras import MissingExtraError
 from esfair.policy.config import Config
 from esfair.policy.state import RedisUrl
 from esfair.search.ledger_steps import NoStore, Store, StoreError
@@ -68,8 +69,5 @@ def _store_at(state: Path | RedisUrl) -> "SqliteStore | RedisStore":
     try:
         from esfair.state.redis import RedisStore
     except ModuleNotFoundError:
-        raise UnusableStoreError(
-            "A Redis URL in `state` needs the redis extra. "
-            'In the esfair folder, run: pip install ".[redis]"'
-        ) from None
+        raise MissingExtraError("A Redis URL in `state`", "redis") from None
     return RedisStore(state.with_credentials.get_secret_value(), Limits())

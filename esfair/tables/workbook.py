@@ -5,6 +5,7 @@ import io
 import unicodedata
 from typing import TYPE_CHECKING
 
+from esfair.extras import MissingExtraError
 from esfair.tables.errors import TableError
 from esfair.tables.layout import LEFT_OUT, SAMPLE_ROWS, Row, find_header, refuse_totals
 from esfair.tables.table import Table, named_columns
@@ -17,7 +18,7 @@ def read_workbook(source: str, content: bytes, sheet_name: str | None) -> Table:
     try:
         from python_calamine import CalamineError, CalamineWorkbook
     except ImportError:
-        raise ModuleNotFoundError('Excel files need an extra: pip install ".[excel]"') from None
+        raise MissingExtraError("Reading an Excel file", "excel") from None
     try:
         sheet, notes = _choose_sheet(
             CalamineWorkbook.from_filelike(io.BytesIO(content)), sheet_name

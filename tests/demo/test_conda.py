@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from esfair.demo import conda
-from esfair.demo.errors import DemoError
+from esfair.extras import MissingExtraError
 
 
 @pytest.fixture(autouse=True)
@@ -46,5 +46,5 @@ def test_an_interrupted_install_is_started_afresh(tmp_path, downloads):
 def test_a_missing_extra_says_what_to_install(tmp_path, monkeypatch):
     monkeypatch.setattr(conda, "cache_folder", lambda: tmp_path)
     monkeypatch.setattr(conda, "find_spec", lambda _: None)
-    with pytest.raises(DemoError, match=r'pip install "\.\[demo\]"'):
+    with pytest.raises(MissingExtraError, match=r"demo extra.* pip install 'py-rattler>="):
         conda.install("tool")

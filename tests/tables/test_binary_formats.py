@@ -5,6 +5,7 @@ import duckdb
 import pytest
 import xlsxwriter
 
+from esfair.extras import MissingExtraError
 from esfair.tables import TableError, read_table
 
 ROWS = [["id", "gender", "score"], ["007", "female", 1.5], [10, "male", 1234.25]]
@@ -70,7 +71,7 @@ def test_sheets_are_chosen_by_name_or_announced(book):
 
 def test_a_missing_extra_is_named(book, monkeypatch):
     monkeypatch.setitem(sys.modules, "python_calamine", None)
-    with pytest.raises(ModuleNotFoundError, match=r'pip install "\.\[excel\]"'):
+    with pytest.raises(MissingExtraError, match=r"excel extra.* pip install 'python-calamine>="):
         read_table(book(People=ROWS))
 
 

@@ -33,7 +33,7 @@ def guess_values(candidate: Candidate) -> Choice | None:
     if len(shares) < 2 or not candidate.has_few_values:
         return None
     women = [value for folded, value in spellings.items() if folded in _WOMEN]
-    if candidate.is_likely and 0 < len(women) < len(shares):
+    if candidate.is_gender and 0 < len(women) < len(shares):
         return Choice(candidate, women, "the values that seem to mean women")
     commonest = max(shares, key=shares.__getitem__)
     others = [value for folded, value in spellings.items() if folded != commonest]

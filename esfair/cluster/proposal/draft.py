@@ -9,6 +9,7 @@ from esfair.cluster.proposal.choice import Choice
 from esfair.cluster.proposal.survey import Candidate
 from esfair.cluster.proposal.wording import quoted, scalar
 from esfair.policy.config import Upstream
+from esfair.policy.policy import Policy
 from esfair.policy.validation import Name
 from esfair.rescorers.order import DEFAULT_K, resolve_window
 
@@ -24,7 +25,7 @@ policies:
   {name}:
     indices: {indices}
     groups:
-      protected: {{field: {field}, {test}}}
+      {group}: {{field: {field}, {test}}}
     # Clients get the cluster's own order, and esfair reports what it would change.
     # `mode: enforce` reorders.
     mode: shadow
@@ -34,7 +35,7 @@ policies:
     rescorer:
       type: fair
       # The target is the group's share of all that a search matches. A number fixes it.
-      shares: {{protected: matching}}
+      shares: {{{group}: matching}}
 """
 
 
@@ -53,7 +54,9 @@ def caveat(choice: Choice) -> list[str]:
     )
 
 
-def draft(upstream: Upstream, index: str, choice: Choice, comments: list[str]) -> str:
+def draft(upstream: Upstream, outline: Policy, choice: Choice, comments: list[str]) -> str:
+    """`outline` gives the indices and the name of the group."""
+    index, [group] = ",".join(outline.indices), outline.groups
     connection = [f"  urls: {_list(upstream.urls)}"]
     if upstream.ca_file:
         connection.append(f"  ca_file: {scalar(str(upstream.ca_file))}")
@@ -63,6 +66,7 @@ def draft(upstream: Upstream, index: str, choice: Choice, comments: list[str]) -
         upstream="\n".join(connection),
         name=quoted(_policy_name(index)),
         indices=scalar(index),
+        group=scalar(group),
         field=scalar(choice.candidate.field),
         test=bounds or f"values: {_list(tuple(choice.values))}",
         k=DEFAULT_K,

@@ -31,12 +31,12 @@ class Proposal:
     warnings: list[str]
 
 
-def settings_for(index: str, url: str, ca_file: Path | None) -> Config:
+def settings_for(index: str, group: str, url: str, ca_file: Path | None) -> Config:
     """Holds the options to the rules of a policy file. Raises ConfigError."""
     policy = {
         "indices": index,
-        "groups": {"any": {"field": "any", "values": "any"}},
-        "rescorer": {"type": "fair", "shares": {"any": "matching"}},
+        "groups": {group: {"field": "any", "values": "any"}},
+        "rescorer": {"type": "fair", "shares": {group: "matching"}},
     }
     upstream = {"url": url, "ca_file": ca_file and ca_file.absolute()}
     return build_config({"upstream": upstream, "policies": {"main": policy}})
@@ -62,7 +62,7 @@ async def propose(
         raise NoProposalError(escaped(f"Could not read the index: {error}")) from None
     shares = listing(candidates, survey.documents)
     choice = _choose(survey, candidates, field, protected)
-    text = draft(settings.upstream, ",".join(policy.indices), choice, caveat(choice) + shares)
+    text = draft(settings.upstream, policy, choice, caveat(choice) + shares)
     return Proposal(text, shares, caveat(choice) + await _check(text, headers, shares))
 
 

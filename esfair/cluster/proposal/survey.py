@@ -47,6 +47,10 @@ class Candidate:
         """Whether its name suggests an attribute of people."""
         return self.is_age or unlikeliness(self.field) < _LIKELY_WORDS.index("age")
 
+    @property
+    def is_gender(self) -> bool:
+        return unlikeliness(self.field) <= _LIKELY_WORDS.index("female")
+
     def __str__(self) -> str:
         shares = [f"{quoted(shortened(value))} {share:.1%}" for value, share in self.shares.items()]
         is_whole = len(shares) < _FEW_VALUES or math.isclose(sum(self.shares.values()), 1)

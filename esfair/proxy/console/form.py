@@ -8,9 +8,8 @@ import msgspec
 
 from esfair.policy.indices import unmet_naming_rule
 from esfair.policy.policy import Policy
-from esfair.search.words import words_query
+from esfair.search.words import filled, placeholders, words_query
 
-PLACEHOLDER = "{{query}}"
 _LARGEST_FILLING = 100_000  # characters, over all the placeholders
 _NEVER_SHOWN = ("aggs", "aggregations", "suggest", "highlight", "profile")
 
@@ -65,12 +64,11 @@ class Form:
         if '"fair_rescorer"' in written:
             raise FormError("search", "Remove fair_rescorer, and use the trial settings instead.")
         words = self.query.strip()
-        if written.count(PLACEHOLDER) * len(words) > _LARGEST_FILLING:
+        if written.count("{{") * len(words) > _LARGEST_FILLING:
             raise FormError("query", "The query is too long for this search body.")
-        # In valid JSON the placeholder can stand only inside a string, so the words stay text.
-        filled = written.replace(PLACEHOLDER, msgspec.json.encode(words).decode()[1:-1])
-        body = {k: v for k, v in msgspec.json.decode(filled).items() if k not in _NEVER_SHOWN}
-        if words and PLACEHOLDER not in written:
+        shown = {key: value for key, value in template.items() if key not in _NEVER_SHOWN}
+        body = filled(shown, {"query": words})
+        if words and "query" not in placeholders(template):
             found = words_query(words)
             is_narrowed = "query" in body
             body["query"] = (
