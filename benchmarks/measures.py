@@ -19,7 +19,10 @@ def _calls(count: int) -> dict[str, Callable[[], object]]:
     arguments = {
         ("group_exposure", "demographic_parity_ratio"): (exposure, members),
         ("disparate_treatment_ratio", "disparate_impact_ratio"): (exposure, members, scores),
-        ("fair_test", "fair_p_value", "largest_alpha", "skew"): (members, 0.4),
+        # A share each, so that none finds its work cached by another.
+        ("fair_test", "skew"): (members, 0.4),
+        ("fair_p_value",): (members, 0.39),
+        ("largest_alpha",): (members, 0.38),
         ("largest_p", "rnd", "rkl", "rrd"): (members,),
         ("ndkl", "infeasible_index"): (members, {True: 0.4}),
         ("impact_ratio",): (order < count // 10, members),
