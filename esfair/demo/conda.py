@@ -38,8 +38,8 @@ def install(*specs: str, progress: Callable[[str], None] = lambda _: None) -> Pa
     # In a child, because rattler's native threads go on writing after an interrupt.
     command = [sys.executable, "-m", __name__, str(prefix), *specs]
     with child_process("The installer", command) as installer:
-        if installer.process.wait() != 0:
-            raise installer.failure(f"could not get {wanted} from conda-forge")
+        if status := installer.process.wait():
+            raise installer.failure(f"could not get {wanted} from conda-forge (status {status})")
     return prefix
 
 
@@ -72,3 +72,5 @@ async def _download(prefix: Path, specs: list[str]) -> None:
 if __name__ == "__main__":
     sys.tracebacklimit = 0  # the user sees this log, and needs only the cause
     _install_once(Path(sys.argv[1]), sys.argv[2:])
+    # Rattler's threads may still call into Python, which aborts if it is shutting down.
+    os._exit(0)
