@@ -7,6 +7,9 @@ from integration.support.people import MAPPINGS, PEOPLE, by_merit, fair_policy, 
 from integration.support.web import comparable, hits, ids
 
 KEYWORD = {"type": "keyword"}
+NO_DOC_VALUES = {**KEYWORD, "doc_values": False}
+FOLDED = {**KEYWORD, "normalizer": "folding"}
+FOLDING = {"analysis": {"normalizer": {"folding": {"filter": ["lowercase", "asciifolding"]}}}}
 # The same attribute, written and mapped in each way: field, mapping, woman, man, the group.
 FORMS = {
     "keyword": ("gender", KEYWORD, "f", "m", {"values": ["f"]}),
@@ -20,20 +23,40 @@ FORMS = {
     "scaled": ("cost", {"type": "scaled_float", "scaling_factor": 100}, 0.35, 0.36, {"lte": 0.35}),
     "ip": ("address", {"type": "ip"}, "fe80::a", "fe80::b", {"values": ["fe80::a"]}),
     "dynamic": ("dynamic", None, "Trans Female", "Female Ally", {"values": ["trans female"]}),
-    "no-doc-values": ("nodv", {**KEYWORD, "doc_values": False}, "f", "m", {"values": ["f"]}),
+    "no-doc-values": ("nodv", NO_DOC_VALUES, "f", "m", {"values": ["f"]}),
     "text": ("prose", {"type": "text"}, "f", "f m", {"values": ["f"]}),
     "fielddata": ("words", {"type": "text", "fielddata": True}, "f", "f m", {"values": ["f"]}),
     "not-in-source": ("secret", KEYWORD, "f", "m", {"values": ["f"]}),
     "object": ("person.sex", None, {"sex": "f"}, {"sex": "m"}, {"values": ["f"]}),
     "dotted-key": ("flat.sex", {"type": "text"}, "f", "m", {"values": ["f"]}),
     "nested": ("facts.sex", "nested", [{"sex": "f"}], [{"sex": "m"}], {"values": ["f"]}),
+    "flat-object": (
+        "bag.sex",
+        {"type": "flat_object"},
+        {"sex": "F"},
+        {"sex": "m"},
+        {"values": "f"},
+    ),
+    "sub-field": (
+        "sub.raw",
+        {**KEYWORD, "fields": {"raw": NO_DOC_VALUES}},
+        "f",
+        "m",
+        {"values": "f"},
+    ),
+    "wildcard": ("wild", {"type": "wildcard"}, "Female", "Male", {"values": ["female"]}),
+    "unindexed": ("unindexed", {**KEYWORD, "index": False}, "F", "m", {"values": ["f"]}),
+    "folded": ("folded", FOLDED, "Féminin", "Masculin", {"values": ["Féminin"]}),
+    "folded-multi": ("tags", FOLDED, ["a", "Kønn ø"], ["a", "z"], {"values": ["kønn ø"]}),
 }
 UNCOUNTABLE = {"text", "fielddata", "dotted-key"}
 
 
 def key_in_source(form):
     field = FORMS[form][0]
-    return field.split(".")[0] if form in ("object", "nested") else field
+    return (
+        field.split(".")[0] if form in ("object", "nested", "flat-object", "sub-field") else field
+    )
 
 
 def requests_for(field):
@@ -76,7 +99,8 @@ def proxy(make_index, start_proxy):
         policies[form] = fair_policy([f"t-{form}"], 0.5, groups)
         policies[f"matching-{form}"] = fair_policy([f"t-matching-{form}"], "matching", groups)
     mappings = {"_source": {"excludes": ["secret"]}, "properties": properties}
-    make_index("t-forms", documents, mappings, [f"t-{name}" for name in policies], shards=2)
+    aliases = [f"t-{name}" for name in policies]
+    make_index("t-forms", documents, mappings, aliases, shards=2, settings=FOLDING)
     return start_proxy(policies)
 
 
@@ -140,6 +164,26 @@ def test_a_matching_share_is_that_of_the_query_and_post_filter(proxy, cluster, f
 def test_a_matching_share_of_analysed_text_fails_with_the_reason(proxy, form):
     fairness = proxy.search(f"t-matching-{form}", {"query": by_merit()})["fairness"]
     assert (fairness["outcome"], fairness["reason"]) == ("failed", "unusable_field")
+
+
+def test_an_alias_of_a_field_without_doc_values_fails_with_the_reason(make_index, start_proxy):
+    properties = {"sex": NO_DOC_VALUES, "gender": {"type": "alias", "path": "sex"}}
+    index = make_index(
+        "t-field-alias", [{"sex": sex} for sex in "mmmmf"], {"properties": properties}
+    )
+    fairness = start_proxy({"p": fair_policy([index])}).search(index, {})["fairness"]
+    assert (fairness["outcome"], fairness["reason"]) == ("failed", "unusable_field")
+
+
+def test_a_parent_that_is_a_keyword_elsewhere_is_not_read(make_index, start_proxy):
+    nested = {"type": "nested", "properties": {"sex": KEYWORD}}
+    make_index("t-parent-old", [{"facts": "f"}], {"properties": {"facts": KEYWORD}})
+    documents = [{"facts": {"sex": sex}} for sex in "ffmmmmmmm"]
+    make_index("t-parent-new", documents, {"properties": {"facts": nested}})
+    groups = {"women": {"field": "facts.sex", "values": ["f"]}}
+    proxy = start_proxy({"p": fair_policy(["t-parent-*"], groups=groups)})
+    women = proxy.search("t-parent-*", {})["fairness"]["groups"]["women"]
+    assert (women["before"], women["unknown"]) == (2, 1)
 
 
 def test_a_document_with_half_an_emoji_is_served_as_it_was_stored(make_index, start_proxy, cluster):

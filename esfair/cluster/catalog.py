@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from esfair.cluster.caller import Caller
+from esfair.cluster.normalizers import with_normalizers
 from esfair.cluster.resolution import (
     INDEX_OPTIONS,
     UnresolvedError,
@@ -147,11 +148,11 @@ class Catalog:
     async def _resolve(self, caller: Caller, subject: Subject, target: str) -> Coverage | None:
         options = dict(subject.options)
         coverage = await resolve(caller, self.policies, target, options) if self.policies else None
-        if coverage or not subject.requested:
-            return coverage
-        policy = subject.requested.policy()
-        caps = await field_caps(caller, target, names_to_ask_about(policy.fields), options)
-        return Coverage(policy, caps, frozenset(caps.indices)) if caps.indices else None
+        if coverage is None and subject.requested:
+            policy = subject.requested.policy()
+            caps = await field_caps(caller, target, names_to_ask_about(policy.fields), options)
+            coverage = Coverage(policy, caps, frozenset(caps.indices)) if caps.indices else None
+        return coverage and await with_normalizers(caller, target, options, coverage)
 
 
 def _store(entries: dict[Hashable, _Entry], key: Hashable, entry: _Entry) -> None:

@@ -27,7 +27,7 @@ from esfair.search.fields import FieldCaps, names_to_ask_about
 
 INDEX_OPTIONS = ("ignore_unavailable", "allow_no_indices", "expand_wildcards")
 _LONGEST_TARGET = 2000
-_LENIENT = {"ignore_unavailable": "true"}
+LENIENT = {"ignore_unavailable": "true"}
 _FIELD_CAPS = msgspec.json.Decoder(FieldCaps)
 
 
@@ -68,7 +68,7 @@ def guess(policies: Mapping[str, Policy], target: str) -> Coverage | None:
 
 
 async def field_caps(
-    caller: Caller, target: str, fields: Iterable[str], options: Mapping[str, str] = _LENIENT
+    caller: Caller, target: str, fields: Iterable[str], options: Mapping[str, str] = LENIENT
 ) -> FieldCaps:
     fields, names = list(fields), target.split(",")
     # A point in time or a batch's header can name more indices than fit in a URL.
@@ -133,7 +133,7 @@ def _will_pass(status: int) -> bool:
 
 
 async def _ask_if_allowed(
-    caller: Caller, target: str, endpoint: str, params: Mapping[str, str] = _LENIENT
+    caller: Caller, target: str, endpoint: str, params: Mapping[str, str] = LENIENT
 ) -> Any:
     """None if the cluster refuses. Being too busy to answer is no refusal, and raises."""
     answer = await caller.ask(target, endpoint, params)

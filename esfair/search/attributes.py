@@ -52,7 +52,7 @@ class AttributeReader:
         self._columns = [
             (access.field, column)
             for access in accesses
-            if not access.source_path
+            if access.has_doc_values
             for column in access.columns
         ]
         self.doc_value_fields = sorted({column.name for _, column in self._columns})
@@ -106,7 +106,7 @@ class AttributeReader:
             parts = [query for part in group.all if (query := self._others_query(part))]
             return any_of(parts) if len(parts) == len(group.all) else None
         access = self.accesses[group.field]
-        may_be_unindexed = access.source_path and not access.nested_path
+        may_be_unindexed = not (access.has_doc_values or access.nested_path)
         if may_be_unindexed or any(c.type not in _COUNTABLE_TYPES for c in access.columns):
             return None
         known = [

@@ -17,8 +17,10 @@ NUMERIC_TYPES = frozenset(
 _ANALYSED_TYPES = frozenset({"text", "match_only_text", "search_as_you_type", "annotated_text"})
 # OpenSearch answers with the index's name for the value. Elasticsearch lists the type as `keyword`.
 _MISLEADING_DOC_VALUES = _ANALYSED_TYPES | {"constant_keyword"}
-_TEXTUAL_TYPES = _ANALYSED_TYPES | {"keyword", "constant_keyword", "wildcard", "flat_object"}
-_READABLE_TYPES = NUMERIC_TYPES | _TEXTUAL_TYPES | {"boolean", "flattened", "ip"}
+_FLAT_TYPES = frozenset({"flat_object", "flattened"})
+_TEXTUAL_TYPES = _ANALYSED_TYPES | _FLAT_TYPES | {"keyword", "constant_keyword", "wildcard"}
+_READABLE_TYPES = NUMERIC_TYPES | _TEXTUAL_TYPES | {"boolean", "ip"}
+_LEAF_TYPES = _READABLE_TYPES - _FLAT_TYPES
 
 
 class Capability(msgspec.Struct):
@@ -32,6 +34,7 @@ class FieldCaps(msgspec.Struct):
     indices: list[str]
     fields: dict[str, dict[str, Capability]] = {}
     failed_indices: int = 0  # Elasticsearch leaves these out of the rest
+    normalized: frozenset[str] = frozenset()  # may not store the listed values; from the mapping
 
     def types(self, field: str, among: frozenset[str]) -> dict[str, frozenset[str]]:
         """Each type that the field has in those indices, with the indices where it has it."""
@@ -57,7 +60,7 @@ class FieldCaps(msgspec.Struct):
 
     def has_doc_values(self, field: str) -> bool:
         """Asking for doc values fails every searched index that maps the field without them."""
-        return all(
+        return field in self.fields and all(
             kind == "unmapped" or (capability.aggregatable and kind not in _MISLEADING_DOC_VALUES)
             for kind, capability in self.fields[field].items()
         )
@@ -70,6 +73,7 @@ class Column:
     name: str
     type: str
     indices: frozenset[str]
+    is_normalized: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +82,7 @@ class FieldAccess:
     columns: tuple[Column, ...]  # empty if an index has the field only as analysed text
     nested_path: str | None
     source_path: str | None  # set when the values must be read from `_source`
+    has_doc_values: bool  # with a source path as well, both are read
 
 
 def names_to_ask_about(fields: Iterable[str]) -> list[str]:
@@ -97,7 +102,10 @@ def field_access(
     policy: Policy, field: str, caps: FieldCaps, covered: frozenset[str]
 ) -> FieldAccess:
     ranged = any(isinstance(g, RangeGroup) and g.field == field for g in policy.groups.values())
-    types = caps.types(field, covered)
+    parents = {parent: caps.types(parent, covered) for parent in _parents(field)}
+    # Elasticsearch lists a `flattened` field, but none of the keys in it.
+    holders = (kinds for kinds in parents.values() if kinds.keys() == {"flattened"})
+    types = caps.types(field, covered) or next(holders, {})
     if not types:
         raise FailedError(
             Reason.MISSING_FIELD,
@@ -112,13 +120,16 @@ def field_access(
             f"The field `{field}` is of type {unusable[0]}, and its group needs {needed}.",
         )
     columns = _columns(field, types, caps)
-    parents = {parent: caps.types(parent, covered).keys() for parent in _parents(field)}
     nested_path = next((parent for parent, kinds in parents.items() if "nested" in kinds), None)
-    if columns and not nested_path and all(caps.has_doc_values(c.name) for c in columns):
-        return FieldAccess(field, columns, None, None)
+    has_doc_values = (
+        bool(columns) and not nested_path and all(caps.has_doc_values(c.name) for c in columns)
+    )
+    if has_doc_values and not any(column.is_normalized for column in columns):
+        return FieldAccess(field, columns, None, None, has_doc_values=True)
     # A multi-field such as `gender.keyword` is written under its parent's name.
-    written_as = (parent for parent, kinds in parents.items() if kinds & _ANALYSED_TYPES)
-    return FieldAccess(field, columns, nested_path, next(written_as, field))
+    mapped = frozenset[str]().union(*types.values())
+    leaves = (parent for parent in parents if caps.types(parent, mapped).keys() & _LEAF_TYPES)
+    return FieldAccess(field, columns, nested_path, next(leaves, field), has_doc_values)
 
 
 def _columns(
@@ -127,9 +138,9 @@ def _columns(
     columns = []
     for kind, indices in types.items():
         if kind not in _ANALYSED_TYPES:
-            columns.append(Column(field, kind, indices))
-        elif caps.types(f"{field}.keyword", indices).get("keyword") == indices:
-            columns.append(Column(f"{field}.keyword", "keyword", indices))
+            columns.append(Column(field, kind, indices, field in caps.normalized))
+        elif caps.types(whole := f"{field}.keyword", indices).get("keyword") == indices:
+            columns.append(Column(whole, "keyword", indices, whole in caps.normalized))
         else:
             return ()
     return tuple(columns)

@@ -65,7 +65,10 @@ def _column_query(group: ValueGroup | RangeGroup, column: Column) -> Query:
         return {"terms": {column.name: [value for value in group.values if _is_number(value)]}}
     if column.type == "ip":
         return {"terms": {column.name: group.values}}
-    return any_of([_text_query(column.name, value) for value in group.values])
+    # A term is normalized as the documents were, while the regexp for these may not be.
+    accented = [value for value in group.values if column.is_normalized and not value.isascii()]
+    as_stored = [{"term": {column.name: value}} for value in accented]
+    return any_of([*(_text_query(column.name, value) for value in group.values), *as_stored])
 
 
 def _text_query(field: str, value: str) -> Query:

@@ -67,7 +67,7 @@ class Census:
 
     async def common_values(self, field: str) -> CommonValues:
         access = self._reader.accesses[field]
-        if not access.source_path and len(access.columns) == 1:
+        if access.has_doc_values and len(access.columns) == 1:
             with suppress(UnansweredError):
                 return CommonValues(await self._top_terms(access.columns[0]), is_sampled=False)
         sample = await self._sample()

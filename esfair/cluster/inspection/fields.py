@@ -31,7 +31,13 @@ async def inspect_field(
     except UnansweredError as error:
         failure = error.finding(f"whether `{field}` is in `_source`")
         return access if error.is_refusal else None, [*findings, failure]
-    if hiding:
+    if hiding and access.has_doc_values:
+        problem = (
+            f"The field `{field}` is kept out of `_source` in {listed(hiding)}, so a listed value "
+            "that a normalizer rewrites matches no hit there."
+        )
+        findings.append(Finding("warning", problem))
+    elif hiding:
         problem = (
             f"The field `{field}` has no usable doc values and is kept out of `_source` in "
             f"{listed(hiding)}, so it cannot be read. Map it as a keyword with doc values."
@@ -51,6 +57,13 @@ async def _missing(target: Target, field: str) -> str:
 
 
 def _how_read(access: FieldAccess) -> Finding:
+    if access.source_path and access.has_doc_values:
+        return Finding(
+            "warning",
+            f"The field `{access.field}` is also read from `_source`, which is slower: it has a "
+            "normalizer that may drop accents, or these credentials cannot see its mapping. "
+            "If it drops them, list the values without.",
+        )
     if access.source_path:
         why = "it is nested" if access.nested_path else "it has no usable doc values"
         return Finding(

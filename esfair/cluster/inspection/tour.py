@@ -12,7 +12,8 @@ from esfair.cluster.inspection.nodes import usable_nodes
 from esfair.cluster.inspection.questions import Target, UnansweredError
 from esfair.cluster.inspection.settings import file_findings, settings_findings
 from esfair.cluster.node import Headers
-from esfair.cluster.resolution import UnresolvedError
+from esfair.cluster.normalizers import with_normalizers
+from esfair.cluster.resolution import LENIENT, UnresolvedError
 from esfair.cluster.upstream import Upstream, UpstreamError
 from esfair.policy.config import Config
 from esfair.policy.policy import Policy
@@ -58,7 +59,8 @@ async def _against_cluster(
             yield finding
         earlier.append(coverage)
         if caps.indices:
-            async for finding in _contents(target, policy, caps):
+            full = await with_normalizers(caller, target.expression, LENIENT, coverage)
+            async for finding in _contents(target, policy, full.caps or caps):
                 yield finding
     except (UpstreamError, UnresolvedError) as error:
         yield Finding("error", f"Could not finish this policy: {error}.")

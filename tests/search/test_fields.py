@@ -1,0 +1,21 @@
+"""Mappings that only Elasticsearch has, as its `_field_caps` describes them."""
+
+import pytest
+
+from esfair.policy.loader import build_policy
+from esfair.search.attributes import AttributeReader
+from esfair.search.fields import Capability, FieldCaps, field_accesses
+
+CAPS = FieldCaps(["people"], {"labels": {"flattened": Capability(aggregatable=True)}})
+
+
+@pytest.mark.parametrize(
+    ("group", "inside", "outside"), [({"values": ["f"]}, "F", "m"), ({"gte": 50}, 50, 49)]
+)
+def test_a_key_in_a_flattened_field_is_read_from_the_source(group, inside, outside):
+    groups = {"group": {"field": "labels.own.key", **group}}
+    rescorer = {"type": "fair", "shares": {"group": 0.5}}
+    policy = build_policy("people", {"groups": groups, "rescorer": rescorer})
+    reader = AttributeReader(policy, field_accesses(policy, CAPS, frozenset(CAPS.indices)))
+    sources = [{"labels": {"own": {"key": value}}} for value in (inside, outside, None)]
+    assert [reader.row({}, source) for source in sources] == [(True,), (False,), (None,)]
