@@ -24,14 +24,16 @@ async def with_normalizers(
 ) -> Coverage:
     """Where the cluster will not show a mapping, a normalizer is assumed: slower, but right."""
     policy, caps, covered = coverage.policy, coverage.caps, coverage.covered
+    if caps is None:
+        return coverage
     at_risk = {
         name: indices
         for group in policy.groups.values()
-        if caps and isinstance(group, ValueGroup) and any(map(_can_be_folded, group.values))
+        if isinstance(group, ValueGroup) and any(map(_can_be_folded, group.values))
         for name in (group.field, f"{group.field}.keyword")
         if (indices := _normalizable(caps.types(name, covered)))
     }
-    if caps is None or not at_risk:
+    if not at_risk:
         return coverage
     answer = await caller.ask(target, f"_mapping/field/{escape(','.join(at_risk))}", options)
     told = codec.value_of(answer.data) if answer.status == 200 else {}

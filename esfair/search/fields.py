@@ -43,7 +43,12 @@ class FieldCaps(msgspec.Struct):
             for kind, capability in self.fields.get(field, {}).items()
             if kind != "unmapped"
         }
-        return {kind: indices for kind, indices in found.items() if indices}
+        types = {kind: indices for kind, indices in found.items() if indices}
+        if types or "." not in field:
+            return types
+        # Elasticsearch lists a `flattened` field, but none of the keys in it.
+        above = self.types(field.rpartition(".")[0], among)
+        return above if above.keys() == {"flattened"} else {}
 
     def merged(self, other: "FieldCaps") -> "FieldCaps":
         failed = self.failed_indices + other.failed_indices
@@ -102,10 +107,7 @@ def field_access(
     policy: Policy, field: str, caps: FieldCaps, covered: frozenset[str]
 ) -> FieldAccess:
     ranged = any(isinstance(g, RangeGroup) and g.field == field for g in policy.groups.values())
-    parents = {parent: caps.types(parent, covered) for parent in _parents(field)}
-    # Elasticsearch lists a `flattened` field, but none of the keys in it.
-    holders = (kinds for kinds in parents.values() if kinds.keys() == {"flattened"})
-    types = caps.types(field, covered) or next(holders, {})
+    types = caps.types(field, covered)
     if not types:
         raise FailedError(
             Reason.MISSING_FIELD,
@@ -120,7 +122,8 @@ def field_access(
             f"The field `{field}` is of type {unusable[0]}, and its group needs {needed}.",
         )
     columns = _columns(field, types, caps)
-    nested_path = next((parent for parent, kinds in parents.items() if "nested" in kinds), None)
+    parents = _parents(field)
+    nested_path = next((p for p in parents if "nested" in caps.types(p, covered)), None)
     has_doc_values = (
         bool(columns) and not nested_path and all(caps.has_doc_values(c.name) for c in columns)
     )
